@@ -3,7 +3,7 @@
 import numpy as np
 
 from active_vision import RunError, Turntable, View
-from active_vision.turntables.imaging import encode_png
+from active_vision.imaging.pictures import encode_png
 
 
 class Drum(Turntable):

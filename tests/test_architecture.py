@@ -10,10 +10,11 @@ import active_vision
 
 ROOT = Path(active_vision.__file__).parent
 BASE = {"errors", "storage"}
-ENGINE = BASE | {"subspace", "turntables", "exploration"}
+ENGINE = BASE | {"subspace", "imaging", "turntables", "exploration"}
 MAY_IMPORT = {
     "subspace": BASE,
-    "turntables": BASE,
+    "imaging": BASE,
+    "turntables": BASE | {"imaging"},
     "exploration": ENGINE,
     "recognition": ENGINE,
     "studies": ENGINE,

@@ -104,6 +104,8 @@ def explore(
     else:
         print_table([table.name, run.policy], list(run_facts(run).items()))
         print(f"\nReport: {report}")
+    notes = list(run.source.get("notes", ()))
     if run.shortfall:
-        message = f"The threshold was not reached. {run.shortfall}"
-        print(message, file=sys.stderr if as_json else sys.stdout)
+        notes.append(f"The threshold was not reached. {run.shortfall}")
+    for note in notes:
+        print(note, file=sys.stderr if as_json else sys.stdout)

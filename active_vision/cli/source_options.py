@@ -61,7 +61,7 @@ def source_options(*only: str, but: tuple[str, ...] = ()) -> Callable[[Command],
 
 
 def _box(text: str) -> Any:
-    from active_vision.turntables.imaging import Crop
+    from active_vision.imaging.pictures import Crop
 
     try:
         return Crop(*map(int, text.split(",")))

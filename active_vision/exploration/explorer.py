@@ -18,10 +18,10 @@ from active_vision.exploration.scan import Scan
 from active_vision.exploration.threads import one_blas_thread
 from active_vision.exploration.trial import Trial
 from active_vision.exploration.verification import measure_all_views
+from active_vision.imaging.pictures import Crop
 from active_vision.storage import PathLike, prepare_folder
 from active_vision.subspace import Eigenspace
 from active_vision.turntables import Pose, Turntable, View
-from active_vision.turntables.imaging import Crop
 
 # What must not change between a run and its resumption, of all that a source says of itself.
 _IDENTITY = ("name", "size", "color", "step", "renderer")

@@ -8,9 +8,9 @@ from typing import Any
 
 from active_vision.errors import InputError
 from active_vision.exploration.records import Observation
+from active_vision.imaging.pictures import Picture, encode_png
 from active_vision.storage import atomic_write, load_archive, save_archive
 from active_vision.turntables import Pose, View
-from active_vision.turntables.imaging import Picture, encode_png
 
 FORMAT = 1
 

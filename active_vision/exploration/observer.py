@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from active_vision.errors import InputError
 from active_vision.exploration.journal import Journal
 from active_vision.exploration.records import Observation, Vector
+from active_vision.imaging.pictures import Image
 from active_vision.turntables import Pose, Turntable, View
-from active_vision.turntables.imaging import Image
 
 Features = Callable[[Image], ArrayLike]
 

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from active_vision.imaging.pictures import Image
 from active_vision.subspace import Eigenspace
-from active_vision.turntables.imaging import Image
 
 Vector = NDArray[np.float64]
 

@@ -10,10 +10,10 @@ import numpy as np
 from active_vision.errors import InputError
 from active_vision.exploration.journal import Journal
 from active_vision.exploration.records import Capture, Run, Verification
+from active_vision.imaging.pictures import Image
 from active_vision.storage import PathLike, atomic_write
 from active_vision.subspace import Eigenspace
 from active_vision.turntables import Pose, Turntable
-from active_vision.turntables.imaging import Image
 
 FORMAT = 1
 

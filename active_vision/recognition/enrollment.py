@@ -6,12 +6,12 @@ from pathlib import Path
 import cv2
 
 from active_vision.exploration import Capture, explore
+from active_vision.imaging.pictures import Crop, Picture
 from active_vision.recognition.features import FRAME
 from active_vision.recognition.gallery import Gallery, checked_name
 from active_vision.recognition.gallery_file import locked
 from active_vision.storage import PathLike
 from active_vision.turntables import Turntable, View
-from active_vision.turntables.imaging import Crop, Picture
 
 POSE_GAP = 10.0  # degrees: pose needs views this close, however few explain the object
 HELD_SIDE = 1024  # pictures wait in memory at this size, unless a crop needs more

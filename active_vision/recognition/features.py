@@ -22,7 +22,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from active_vision.errors import InputError
-from active_vision.turntables.imaging import BT601, Image, Picture
+from active_vision.imaging.pictures import BT601, Image, Picture
 
 Array = NDArray[np.float32]
 

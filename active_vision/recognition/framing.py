@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from active_vision.imaging.crop import check_crop, find_crop
+from active_vision.imaging.pictures import Crop, Picture
 from active_vision.recognition.features import FRAME, SIDE, busy_pixels, framed
-from active_vision.turntables.crop import check_crop, find_crop
-from active_vision.turntables.imaging import Crop, Picture
 
 SAMPLES = 10  # pictures that are compared to find what turns
 PADDING = 0.08  # of a box, on each side: the object will not be put back on the same spot

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from active_vision.errors import InputError
+from active_vision.imaging.pictures import Crop, Picture
 from active_vision.recognition.belief import (
     UNKNOWN,
     Belief,
@@ -37,7 +38,6 @@ from active_vision.recognition.gallery_file import locked, read_gallery, write_g
 from active_vision.recognition.views import Vector, Views
 from active_vision.storage import PathLike
 from active_vision.subspace import IncrementalLDA
-from active_vision.turntables.imaging import Crop, Picture
 
 SHORTLIST = 5  # the objects that the discriminant puts forward
 FAR_BEHIND = 100.0  # in its scores; a true object seldom trails by a tenth of this

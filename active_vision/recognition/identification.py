@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from active_vision.errors import InputError
+from active_vision.imaging.pictures import Image, working_image
 from active_vision.recognition.belief import Belief, Look, Match
 from active_vision.recognition.gallery import Gallery
 from active_vision.recognition.next_view import separating_power
 from active_vision.recognition.views import Vector, separation
 from active_vision.turntables import Turntable
-from active_vision.turntables.imaging import Image, working_image
 
 MOVES = 180  # the most angles that are compared for the next look
 FRESH = 5.0  # degrees from an earlier look within which another adds nothing

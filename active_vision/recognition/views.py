@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from active_vision.imaging.pictures import Image, Picture
 from active_vision.recognition.features import (
     FRAME,
     SKETCH_SIDE,
@@ -19,7 +20,6 @@ from active_vision.recognition.features import (
     framed,
 )
 from active_vision.recognition.framing import Box
-from active_vision.turntables.imaging import Image, Picture
 from active_vision.turntables.protocol import shorter_turn
 
 Bytes = NDArray[np.uint8]

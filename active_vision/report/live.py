@@ -17,10 +17,10 @@ from typing import Any
 import numpy as np
 
 from active_vision.exploration import Capture
+from active_vision.imaging.pictures import Picture, shrink
 from active_vision.report.page import picture_uri
 from active_vision.subspace import Eigenspace
 from active_vision.turntables import View
-from active_vision.turntables.imaging import Picture, shrink
 
 _CAMERA_SIZE = 640
 _FAREWELL = 1.0  # seconds that an open page is given to fetch the last capture

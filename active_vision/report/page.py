@@ -10,8 +10,8 @@ import cv2
 import jinja2
 import numpy as np
 
+from active_vision.imaging.pictures import Picture
 from active_vision.storage import atomic_write
-from active_vision.turntables.imaging import Picture
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 from typing import Any
 
 from active_vision.exploration import Run
+from active_vision.imaging.pictures import Image, shrink
 from active_vision.report.page import Replay, picture_uri
 from active_vision.subspace import Eigenspace
-from active_vision.turntables.imaging import Image, shrink
 
 _LEFTOVER_GAIN = 3
 _SIDE = 192

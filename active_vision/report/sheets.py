@@ -11,9 +11,9 @@ import PIL.Image
 from PIL import ImageDraw, ImageFont
 
 from active_vision.exploration import Run
+from active_vision.imaging.pictures import Image, encode_png
 from active_vision.report import style
 from active_vision.report.page import Plot
-from active_vision.turntables.imaging import Image, encode_png
 
 _MOST_VIEWS = 48
 _MOST_BASIS_IMAGES = 16

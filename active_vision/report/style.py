@@ -14,8 +14,8 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
+from active_vision.imaging.pictures import encode_png
 from active_vision.report.page import Plot
-from active_vision.turntables.imaging import encode_png
 
 # Okabe and Ito's colours, which readers with colour blindness can tell apart.
 BLUE, VERMILION, GREEN, PURPLE = "#0072b2", "#d55e00", "#009e73", "#cc79a7"

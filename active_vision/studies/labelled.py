@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from active_vision.errors import InputError
+from active_vision.imaging.pictures import Image, working_image
 from active_vision.storage import PathLike
 from active_vision.turntables import open_source
 from active_vision.turntables.builtin import builtin_scenes
-from active_vision.turntables.imaging import Image, working_image
 from active_vision.turntables.recorded.pictures import fold, list_pictures, read_picture, some
 
 log = logging.getLogger(__name__)

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from active_vision.errors import InputError, RunError
+from active_vision.imaging.pictures import encode_png
 from active_vision.storage import PathLike, prepare_folder, write_csv
 from active_vision.turntables import SourceOptions, Turntable, View
-from active_vision.turntables.imaging import encode_png
 from active_vision.turntables.simulated import SimulatedTurntable, Truth
 
 CAMERAS_FORMAT = 1

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from active_vision.errors import InputError
-from active_vision.turntables.imaging import Crop
+from active_vision.imaging.pictures import Crop
 
 Kind = Literal["scene", "mesh", "photos", "video", "rig"]
 

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from active_vision.errors import InputError
-from active_vision.turntables.imaging import Crop, Image, Picture, encode_png, working_image
+from active_vision.imaging.pictures import Crop, Image, Picture, encode_png, working_image
 
 
 def shorter_turn(degrees: Any) -> Any:
@@ -55,6 +55,8 @@ class Turntable(ABC):
     repeatable: bool = True  # whether a pose always gives the same picture; False on a rig
     by_hand: bool = False  # whether a person turns it, and so needs the terminal
     noise: float = 0.0  # the sensor's root mean square noise in one working image
+    # Sentences for the result: what was assumed, left out or could not be checked.
+    notes: tuple[str, ...] = ()
 
     @abstractmethod
     def capture(self, angle: float, elevation: float | None = None) -> View:
@@ -85,7 +87,8 @@ class Turntable(ABC):
 
     def describe(self) -> dict[str, Any]:
         """What a saved run records of its source, as JSON. It must hold no secret."""
-        return {"name": self.name, "size": self.size, "color": self.color, "step": self.step}
+        opened = {"name": self.name, "size": self.size, "color": self.color, "step": self.step}
+        return opened | {"notes": list(self.notes)}
 
     def resume(self, poses: Sequence[Pose], images: Sequence[Image]) -> int:
         """Take up a scan that saw these images. Say how many, from the first, still hold."""

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from active_vision.cli.console import output_folder
-from active_vision.turntables.imaging import encode_png
+from active_vision.imaging.pictures import encode_png
 from tests.drum import photograph
 
 

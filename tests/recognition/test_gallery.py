@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from active_vision import Gallery, InputError, open_source
-from active_vision.turntables.imaging import Crop
+from active_vision.imaging.pictures import Crop
 
 
 def test_names_unseen_angles(gallery, shot):

@@ -9,7 +9,7 @@ import av
 import numpy as np
 
 from active_vision.errors import InputError
-from active_vision.turntables.imaging import Crop
+from active_vision.imaging.pictures import Crop
 from active_vision.turntables.recorded.scaler import Scaler
 
 MAX_FRAMES = 20_000

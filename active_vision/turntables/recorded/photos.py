@@ -13,9 +13,9 @@ import cv2
 import numpy as np
 
 from active_vision.errors import InputError
+from active_vision.imaging.crop import choose_crop
+from active_vision.imaging.pictures import Crop, Image, Picture, working_image
 from active_vision.storage import PathLike
-from active_vision.turntables.crop import choose_crop
-from active_vision.turntables.imaging import Crop, Image, Picture, working_image
 from active_vision.turntables.options import SourceOptions
 from active_vision.turntables.protocol import Pose
 from active_vision.turntables.recorded.angle_table import find_table, read_table

@@ -14,8 +14,8 @@ from natsort import natsort_keygen
 from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 
 from active_vision.errors import InputError
+from active_vision.imaging.pictures import Picture
 from active_vision.storage import PathLike
-from active_vision.turntables.imaging import Picture
 
 PICTURE_SUFFIXES = (
     *(".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff"),

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from active_vision.errors import InputError
-from active_vision.turntables.imaging import Image, Picture
+from active_vision.imaging.pictures import Image, Picture
 from active_vision.turntables.options import SourceOptions
 from active_vision.turntables.protocol import Turntable, View, shorter_turn
 

@@ -7,7 +7,7 @@ import av.filter
 import cv2
 import numpy as np
 
-from active_vision.turntables.imaging import Crop, Picture
+from active_vision.imaging.pictures import Crop, Picture
 
 _AREA = "flags=area+full_chroma_int+accurate_rnd"
 

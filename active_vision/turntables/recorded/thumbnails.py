@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from active_vision.turntables.imaging import Picture, shrink
+from active_vision.imaging.pictures import Picture, shrink
 
 _PIXELS = 3600  # in a thumbnail
 _FEATURES = 1500  # the values that vary most are the ones compared

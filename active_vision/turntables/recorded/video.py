@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from active_vision.errors import InputError
-from active_vision.turntables.crop import choose_crop
-from active_vision.turntables.imaging import Image, Picture, encode_png, working_image
+from active_vision.imaging.crop import choose_crop
+from active_vision.imaging.pictures import Image, Picture, encode_png, working_image
 from active_vision.turntables.options import SourceOptions
 from active_vision.turntables.protocol import Pose
 from active_vision.turntables.recorded.clip import Clip

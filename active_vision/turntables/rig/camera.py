@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 
 from active_vision.errors import InputError, RunError
-from active_vision.turntables.imaging import Image, Picture
+from active_vision.imaging.pictures import Image, Picture
 from active_vision.turntables.rig.settings import CameraSettings, public_address
 
 _BACKLOG = 600  # frames kept for a reader that is busy, as it is during a move

@@ -3,49 +3,32 @@
 import cv2
 import numpy as np
 
-from active_vision.turntables.imaging import Image, shrink
+from active_vision.imaging.exposure import match_exposure
+from active_vision.imaging.pictures import Image, shrink
 
 Sketch = Image  # a working image made small and smooth, so that motion stands out from noise
 
 _SKETCH_SIZE = 128
-_SAMPLES = 48  # pixels along each side that a brightness fit looks at
-_WHITE = 0.98
-_AGREEMENT = 0.02  # how far a still pixel may lie from the fit
 
 
 def sketch(image: Image) -> Sketch:
     return np.asarray(cv2.GaussianBlur(shrink(image, _SKETCH_SIZE), (5, 5), 1.0))
 
 
-def level(image: Image, reference: Image) -> Image:
-    """Undo a change of exposure and white balance, judged from what stands still in both."""
-    if image.ndim == 3:
-        return np.dstack([level(image[..., c], reference[..., c]) for c in range(image.shape[2])])
-    gain, offset = _fit_brightness(image, reference)
-    levelled = np.clip((image - offset) / gain, 0, 1).astype(np.float32)
-    # A pixel that is burnt out may be brighter than it says.
-    return np.maximum(levelled, reference, out=levelled, where=image >= _WHITE)
-
-
-def exposure(image: Image, reference: Image) -> float:
-    """How many times brighter than `reference` the camera has made `image`."""
-    return float((image.mean() + 1e-6) / (level(image, reference).mean() + 1e-6))
-
-
 def gap(one: Sketch, other: Sketch) -> float:
     """The largest difference anywhere: a small mark that moves counts as much as a large one."""
-    return float(np.abs(level(one, other) - other).max())
+    return float(np.abs(match_exposure(one, other) - other).max())
 
 
 def sure_gap(one: Sketch, other: Sketch) -> float:
     """The part of `gap` that no drift explains, even in half burnt-out pixels that ignore it."""
-    levelled = level(one, other)
-    return float((np.abs(levelled - other) - np.abs(levelled - one)).max())
+    matched = match_exposure(one, other)
+    return float((np.abs(matched - other) - np.abs(matched - one)).max())
 
 
 def distance(one: Sketch, other: Sketch) -> float:
     """The root mean square difference."""
-    return float(np.sqrt(np.mean(np.square(level(one, other) - other))))
+    return float(np.sqrt(np.mean(np.square(match_exposure(one, other) - other))))
 
 
 def progress(seen: Sketch, start: Sketch, end: Sketch) -> float:
@@ -53,35 +36,6 @@ def progress(seen: Sketch, start: Sketch, end: Sketch) -> float:
 
     Only pixels that tell the two apart have a say, so noise and stray light have little.
     """
-    way = level(end, start) - start
+    way = match_exposure(end, start) - start
     way[np.abs(way) <= 0.25 * np.abs(way).max()] = 0
-    return float(np.vdot(level(seen, start) - start, way) / max(np.vdot(way, way), 1e-12))
-
-
-def _fit_brightness(image: Image, reference: Image) -> tuple[float, float]:
-    """Fit image = gain * reference + offset to the background; (1, 0) if there is none."""
-    stride = max(1, max(image.shape) // _SAMPLES)
-    x, y = reference[::stride, ::stride], image[::stride, ::stride]
-    rim = np.ones(x.shape, bool)
-    top, left = (max(1, side // 8) for side in x.shape)
-    rim[top:-top, left:-left] = False
-    usable = (x < _WHITE) | (y < _WHITE)
-    x, y, rim = x[usable].astype(float), y[usable].astype(float), rim[usable]
-    if x.size < 16:
-        return 1.0, 0.0
-    # The rim is most likely to be background, so the first guess is its median.
-    seed = rim if rim.sum() >= 16 else np.ones_like(rim)
-    gain, offset = float(np.median((y[seed] + 0.02) / (x[seed] + 0.02))), 0.0
-    offset = 0.02 * (gain - 1)
-    for tolerance in (2 * _AGREEMENT, _AGREEMENT, _AGREEMENT):
-        still = (np.abs(y - gain * x - offset) < tolerance) & (np.maximum(x, y) < _WHITE)
-        if still.sum() < 16:
-            break
-        # A plain background cannot tell gain from offset. The ridge then prefers gain, unless
-        # the background is black.
-        a, change = x[still], (y - x)[still]
-        normal = [[np.mean(a * a) + 1e-6, a.mean()], [a.mean(), 1 + 1e-4]]
-        rise, offset = np.linalg.solve(normal, [np.mean(a * change), change.mean()])
-        gain = 1 + rise
-    agreed = np.mean(np.abs(y - gain * x - offset)[seed] < 2 * _AGREEMENT)
-    return (float(gain), float(offset)) if agreed > 0.5 and 0.25 < gain < 4 else (1.0, 0.0)
+    return float(np.vdot(match_exposure(seen, start) - start, way) / max(np.vdot(way, way), 1e-12))

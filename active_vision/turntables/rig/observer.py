@@ -15,9 +15,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from active_vision.errors import RunError
-from active_vision.turntables.imaging import Image, Picture
+from active_vision.imaging.exposure import match_exposure, relative_exposure
+from active_vision.imaging.pictures import Image, Picture
 from active_vision.turntables.rig.camera import Camera, Frame
-from active_vision.turntables.rig.comparison import Sketch, exposure, gap, level, sure_gap
+from active_vision.turntables.rig.comparison import Sketch, gap, sure_gap
 from active_vision.turntables.rig.table import Table
 
 LONGEST_LAG = 3.0  # seconds that are found without being told; camera.lag allows more
@@ -103,7 +104,9 @@ class Observer:
             )
         gaps = [gap(*(self.masked(frames[i].sketch) for i in pair)) for pair in pairs]
         self.tolerance = float(np.hypot(_FAINTEST_CHANGE, 1.8 * np.median(gaps)))
-        noise = np.median([np.std(level(images[a], images[b]) - images[b]) for a, b in pairs])
+        noise = np.median(
+            [np.std(match_exposure(images[a], images[b]) - images[b]) for a, b in pairs]
+        )
         self._lively = bool(sum(frame.repeat for frame in frames) < 7 and noise > 0.2 / 255)
         self.frame_rate = (len(frames) - 1) / (frames[-1].time - frames[0].time)
         self._first, self.exposures = self.masked(first.sketch), [1.0]
@@ -131,7 +134,7 @@ class Observer:
         long_move = (ended - began) * self.frame_rate > 8
         two_thirds = usual + (began + 2 * ended) / 3
         self.cut_short = onset is not None and long_move and arrived_by(two_thirds)
-        self.exposures.append(exposure(seen, self._first))
+        self.exposures.append(relative_exposure(seen, self._first))
         return Look(target, seen)
 
     def _settle(
@@ -207,7 +210,7 @@ class Observer:
 
 def _clock_rows(early: Sketch, late: Sketch) -> NDArray[np.bool_]:
     """The rows of a small, stark change in a scene at rest, such as a stream's time stamp."""
-    change = np.abs(level(late, early) - early).reshape(len(early), -1)
+    change = np.abs(match_exposure(late, early) - early).reshape(len(early), -1)
     stark = change > max(3 * _FAINTEST_CHANGE, 15 * np.median(change))
     rows = np.convolve(stark.any(axis=1), np.ones(7))[3:-3] > 0
     return rows if stark.mean() < 0.02 and rows.mean() < 0.3 else np.zeros_like(rows)

@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from active_vision.errors import InputError
-from active_vision.turntables.crop import check_crop, choose_crop
-from active_vision.turntables.imaging import Image, Picture, working_image
+from active_vision.imaging.crop import check_crop, choose_crop
+from active_vision.imaging.exposure import match_exposure
+from active_vision.imaging.pictures import Image, Picture, working_image
 from active_vision.turntables.options import SourceOptions
 from active_vision.turntables.protocol import Pose, Turntable, View
 from active_vision.turntables.rig.camera import Camera
-from active_vision.turntables.rig.comparison import level, sketch
+from active_vision.turntables.rig.comparison import sketch
 from active_vision.turntables.rig.drivers import find_driver
 from active_vision.turntables.rig.observer import Look, Observer
 from active_vision.turntables.rig.search import count_true, find_offset
@@ -66,7 +67,7 @@ class Rig(Turntable):
         if self._reference is None:
             self._reference = image
             return image
-        return level(image, self._reference)
+        return match_exposure(image, self._reference)
 
     def resume(self, poses: Sequence[Pose], images: Sequence[Image]) -> int:
         """Find the table's angle from the pictures, and tell how many of them were true."""

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from active_vision.turntables.imaging import Picture
+from active_vision.imaging.pictures import Picture
 from active_vision.turntables.simulated.bullet import Client
 from active_vision.turntables.simulated.surface import Floats, Surface
 

@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from active_vision.turntables.imaging import Crop
+from active_vision.imaging.pictures import Crop
 from active_vision.turntables.simulated.scene import Optics
 
 Matrix = NDArray[np.float64]

@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image
 
 from active_vision.errors import InputError
-from active_vision.turntables.imaging import Picture
+from active_vision.imaging.pictures import Picture
 from active_vision.turntables.simulated.surface import CLAY, swatch
 
 MAX_BYTES = 500_000_000

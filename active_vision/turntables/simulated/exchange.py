@@ -14,7 +14,7 @@ from trimesh.visual.color import to_rgba
 from trimesh.visual.material import PBRMaterial
 
 from active_vision.errors import InputError
-from active_vision.turntables.imaging import Picture, encode_png
+from active_vision.imaging.pictures import Picture, encode_png
 from active_vision.turntables.simulated import wavefront
 from active_vision.turntables.simulated.companions import Companions
 from active_vision.turntables.simulated.polygons import cut_concave

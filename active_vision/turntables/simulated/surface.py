@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from active_vision.errors import InputError
-from active_vision.turntables.imaging import Picture
+from active_vision.imaging.pictures import Picture
 
 Floats = NDArray[np.float64]
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from active_vision.errors import InputError, RunError
-from active_vision.turntables.imaging import Crop, Picture
+from active_vision.imaging.pictures import Crop, Picture
 from active_vision.turntables.options import SourceOptions
 from active_vision.turntables.protocol import Pose, Turntable, View
 from active_vision.turntables.simulated.camera import Camera, Matrix, turn_about_z

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from active_vision.turntables.imaging import Picture
+from active_vision.imaging.pictures import Picture
 from active_vision.turntables.simulated.companions import Companions
 from active_vision.turntables.simulated.surface import CLAY, Surface, swatch
 

@@ -6,8 +6,8 @@ import pytest
 from PIL import Image
 
 from active_vision.errors import InputError
+from active_vision.imaging.pictures import working_image
 from active_vision.turntables import open_source
-from active_vision.turntables.imaging import working_image
 from active_vision.turntables.recorded import photos
 from tests.turntables.recorded.filming import blotches, drum, photograph, roughened
 

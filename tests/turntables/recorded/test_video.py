@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 
 from active_vision.errors import InputError
+from active_vision.imaging.pictures import working_image
 from active_vision.turntables import open_source
-from active_vision.turntables.imaging import working_image
 from active_vision.turntables.recorded import clip, list_pictures, read_picture, video
 from tests.turntables.recorded.filming import PAINT, TWOFOLD, drum, film, in_clutter, roughened
 

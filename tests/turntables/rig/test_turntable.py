@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from active_vision import InputError, explore
-from active_vision.turntables.imaging import Crop
+from active_vision.imaging.pictures import Crop
 from tests.turntables.rig.objects import LOPSIDED, PLAIN, angle_error
 
 

@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Self, cast
 
 from active_vision.errors import InputError
+from active_vision.imaging.pictures import Picture
 from active_vision.storage import PathLike
-from active_vision.turntables.imaging import Picture
 from active_vision.turntables.rig.discovery import Device, write_rig_file
 from active_vision.turntables.rig.rehearsal.firmware import Firmware
 from active_vision.turntables.rig.rehearsal.grbl import GrblFirmware, GrblHalFirmware, HorusFirmware

@@ -12,7 +12,7 @@ from queue import SimpleQueue
 import cv2
 import numpy as np
 
-from active_vision.turntables.imaging import Picture
+from active_vision.imaging.pictures import Picture
 
 _DRIFT_PERIOD = 20.0  # seconds
 _QUALITY = [cv2.IMWRITE_JPEG_QUALITY, 90]

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from active_vision.errors import InputError
+from active_vision.imaging.crop import check_crop, find_crop
+from active_vision.imaging.pictures import Crop
 from active_vision.turntables import open_source
-from active_vision.turntables.crop import check_crop, find_crop
-from active_vision.turntables.imaging import Crop
 from tests.turntables.recorded.filming import drum, in_clutter, roughened
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from active_vision.errors import InputError
-from active_vision.turntables.imaging import Crop, Image, Picture, working_image
+from active_vision.imaging.pictures import Crop, Image, Picture, working_image
 
 _SIZE = 320  # pixels along the longer side of the pictures that are compared
 # Fractions of a recording. They are uneven, so that no symmetry or period makes them all alike.
