@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -14,6 +15,9 @@ from active_vision.turntables.recorded.scaler import Scaler
 
 MAX_FRAMES = 20_000
 MAX_FRAME_PIXELS = 40_000_000
+
+# Before version 19, PyAV fails on metadata that is not UTF-8 unless it is told to ignore that.
+_LENIENT: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__[:2]) < 19 else {}
 
 
 class Clip:
@@ -54,7 +58,7 @@ class Clip:
                     raise InputError(f"{self.path} {fault} at frame {number}. Export it again.")
                 if not stamps:
                     origin = frame.time or 0.0
-                elif frame.pts is not None and self._stamped and frame.time - origin > time:
+                elif frame.time is not None and self._stamped and frame.time - origin > time:
                     time = frame.time - origin
                 else:
                     time, self._stamped = time + self._interval, False
@@ -104,25 +108,25 @@ class Clip:
     def _rewind(self) -> av.container.InputContainer:
         self.close()
         # A playlist under a video's name must not make us fetch anything.
-        self._container = av.open(
-            str(self.path.resolve()),
-            container_options={"protocol_whitelist": "file"},
-            metadata_errors="ignore",
+        container: av.container.InputContainer = av.open(
+            str(self.path.resolve()), container_options={"protocol_whitelist": "file"}, **_LENIENT
         )
-        if not isinstance(stream := self._container.streams.best("video"), av.VideoStream):
+        self._container = container
+        if not isinstance(stream := container.streams.best("video"), av.VideoStream):
             raise InputError(f"{self.path} has no video in it, or is truncated. Export it again.")
         if stream.codec_context is None:
             raise InputError(f"{self.path} is in an unknown codec. Export it as H.264.")
-        self._stream, stream.thread_type = stream, "AUTO"
-        self._ahead, self._reached = self._container.decode(stream), -1
-        return self._container
+        self._stream, stream.codec_context.thread_type = stream, "AUTO"
+        self._ahead, self._reached = container.decode(stream), -1
+        return container
 
     def _index(self) -> None:
         """Read the packets without decoding them, to refuse a hopeless file at once."""
         container, stream = self._rewind(), self._stream
-        if stream.width * stream.height > MAX_FRAME_PIXELS:
+        width, height = stream.codec_context.width, stream.codec_context.height
+        if width * height > MAX_FRAME_PIXELS:
             raise InputError(
-                f"{self.path} is {stream.width} x {stream.height}, past the limit of "
+                f"{self.path} is {width} x {height}, past the limit of "
                 f"{MAX_FRAME_PIXELS // 10**6} megapixels a frame. Scale it down."
             )
         packets, last = [], 0

@@ -4,7 +4,6 @@ from fractions import Fraction
 
 import av
 import av.filter
-import cv2
 import numpy as np
 
 from active_vision.imaging.pictures import Crop, Picture
@@ -21,17 +20,8 @@ class Scaler:
 
     def __call__(self, frame: av.VideoFrame) -> Picture:
         box = self._box
-        while (
-            frame.format.name in ("yuv420p", "yuvj420p")
-            and box == (0, 0, frame.width, frame.height)
-            and box.width % 4 == box.height % 4 == 0
-            and box.width >= 3.5 * self._shape[0]
-        ):
-            frame = _halved(frame)
-            box = Crop(0, 0, frame.width, frame.height)
         if self._graph is None:
             self._graph = graph = av.filter.Graph()
-            graph.threads = 1  # the decoder has the cores
             graph.link_nodes(
                 graph.add_buffer(
                     width=frame.width,
@@ -46,19 +36,3 @@ class Scaler:
             ).configure()
         self._graph.vpush(frame)
         return np.ascontiguousarray(np.rot90(self._graph.vpull().to_ndarray(), self._turns))
-
-
-def _halved(frame: av.VideoFrame) -> av.VideoFrame:
-    """OpenCV averages blocks of 2 x 2 several times faster than FFmpeg's general scaler."""
-    half = av.VideoFrame(frame.width // 2, frame.height // 2, frame.format.name)
-    half.colorspace, half.color_range = frame.colorspace, frame.color_range
-    for large, small in zip(_planes(frame), _planes(half), strict=True):
-        cv2.resize(large, small.shape[::-1], small, interpolation=cv2.INTER_AREA)
-    return half
-
-
-def _planes(frame: av.VideoFrame) -> list[Picture]:
-    return [
-        np.frombuffer(memoryview(plane), np.uint8).reshape(plane.height, -1)[:, : plane.width]
-        for plane in frame.planes
-    ]

@@ -58,16 +58,21 @@ def film(path, pictures, *, times=None, codec="libx264", rotation=0, pixels="yuv
         settings = {"preset": "veryfast", "crf": "20", "g": "25"} | settings
     index_first = {"movflags": "faststart"} if path.suffix == ".mp4" else {}
     with av.open(path, "w", container_options=index_first) as container:
-        stream = container.add_stream(codec, 25, options=settings, width=width, height=height)
-        stream.pix_fmt, stream.thread_count = pixels, 1
-        if rotation:
-            stream.set_display_rotation(rotation)
+        stream = container.add_stream(codec, 25, options=settings)
+        encoder = stream.codec_context
+        encoder.width, encoder.height = width, height
+        encoder.pix_fmt, encoder.thread_count = pixels, 1
         if times is not None:
-            stream.codec_context.time_base = Fraction(1, 1000)
+            encoder.time_base = Fraction(1, 1000)
         for number, picture in enumerate(pictures):
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), format="rgb24")
             if times is not None:
                 frame.pts, frame.time_base = round(1000 * times[number]), Fraction(1, 1000)
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
+    if rotation:  # into the track header's matrix, since older versions of PyAV cannot write it
+        cos, sin = np.cos(np.radians(rotation)), np.sin(np.radians(rotation))
+        matrix = np.round(np.multiply([cos, -sin, 0, sin, cos], 2**16)).astype(">i4").tobytes()
+        before, after = path.read_bytes().split(b"tkhd", 1)
+        path.write_bytes(before + b"tkhd" + after[:40] + matrix + after[60:])
     return path

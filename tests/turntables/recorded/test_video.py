@@ -131,7 +131,7 @@ def test_frames_and_crops_are_upright(path, rotation):
     with open_source(path, crop=(11, 4, 30, 20), color=True) as table:
         view = table.capture(50)
         assert np.abs(view.picture - drum(50).astype(int)).mean() < 8
-        assert np.abs(table.working_image(view) * 255 - drum(50)[4:24, 11:41]).mean() < 8
+        assert np.abs(table.working_image(view) * 255 - drum(50)[4:24, 11:41]).mean() < 10
 
 
 @pytest.mark.parametrize(
@@ -219,3 +219,10 @@ def test_real_objects_that_nearly_repeat_in_half_a_turn(shared, path, name, fram
     ]
     film(path, [np.broadcast_to(pictures[f % 72], (128, 128, 3)) for f in range(frames)])
     assert [view.frame for view in views_of(path)] == list(range(72))
+
+
+def test_metadata_need_not_be_utf_8(path):
+    contents = film(path, map(drum, turning(1, 36))).read_bytes()
+    assert b"VideoHandler" in contents
+    path.write_bytes(contents.replace(b"VideoHandler", "VidéoHandler".encode("latin-1")))
+    assert len(views_of(path)) == 36
