@@ -1,0 +1,43 @@
+"""Dense optical flow: where each pixel of one working image has gone in another."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from active_vision.imaging.pictures import Image
+
+Flow = NDArray[np.float32]  # (height, width, 2): pixels to the right, and pixels down
+
+_SMALLEST = 16  # pixels along a side; OpenCV's flow needs room for two of its patches
+
+
+def dense_flow(first: Image, second: Image) -> Flow:
+    """For each pixel of `first`, how far away the same point lies in `second`.
+
+    The method is dense inverse search (Kroeger, Timofte, Dai and Van Gool, ECCV 2016). It runs
+    down to full resolution, because working images are small.
+    """
+    search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
+    search.setFinestScale(0)
+    height, width = first.shape[:2]
+    pair = np.stack([first, second]).reshape(2, height, width, -1).mean(axis=-1)
+    pair = np.pad(pair, [(0, 0), *((0, max(_SMALLEST - n, 0)) for n in (height, width))], "edge")
+    # The search takes 8 bits, so a dim pair, or one in other units, is stretched to fill them.
+    grey = np.round((pair - pair.min()) * (255 / (np.ptp(pair) or 1))).astype(np.uint8)
+    return np.asarray(search.calc(grey[0], grey[1], None)[:height, :width])  # type: ignore[call-overload]
+
+
+def warp(image: Image, flow: Flow) -> Image:
+    """Fetch each pixel from where `flow` points: `warp(b, dense_flow(a, b))` resembles `a`."""
+    grid = np.indices(image.shape[:2], np.float32)
+    x, y = grid[1] + flow[..., 0], grid[0] + flow[..., 1]
+    return np.asarray(cv2.remap(image, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE))
+
+
+def mismatch(first: Image, second: Image) -> float:
+    """The root mean square difference that motion cannot explain, taken in both directions.
+
+    It is small for neighbouring views of one object, however fine the object's texture.
+    """
+    left = [a - warp(b, dense_flow(a, b)) for a, b in ((first, second), (second, first))]
+    return float(np.sqrt(np.mean(np.square(left))))
