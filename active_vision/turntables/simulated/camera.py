@@ -24,7 +24,7 @@ def turn_about_z(degrees: float) -> Matrix:
 
 
 @dataclass(frozen=True)
-class Camera:
+class PinholeCamera:
     width: int
     height: int
     focal: float  # in pixels

@@ -16,8 +16,8 @@ from active_vision.turntables.builtin import ASSETS
 from active_vision.turntables.protocol import Pose, shorter_turn
 from active_vision.turntables.simulated.bodies import load_files, load_lists
 from active_vision.turntables.simulated.bullet import Client, silence
-from active_vision.turntables.simulated.camera import Camera
-from active_vision.turntables.simulated.model import Model
+from active_vision.turntables.simulated.camera import PinholeCamera
+from active_vision.turntables.simulated.placement import PlacedMesh
 from active_vision.turntables.simulated.scene import Light, rgb
 
 _SPINDLE = 0  # the URDF's continuous joint, and the platter's link
@@ -36,7 +36,9 @@ class Layer(NamedTuple):
 class Stage:
     """`renderer` is "tiny", "egl", or "window" for a stage that is only there to be watched."""
 
-    def __init__(self, model: Model, camera: Camera, light: Light, renderer: str = "tiny") -> None:
+    def __init__(
+        self, placed: PlacedMesh, camera: PinholeCamera, light: Light, renderer: str = "tiny"
+    ) -> None:
         self._camera = camera
         self._shown = Pose(0.0, np.nan)
         self.client = client = Client(window=renderer == "window")
@@ -59,15 +61,15 @@ class Stage:
                     raise RunError("PyBullet's EGL plug-in did not load.")
             self.table = client.loadURDF(
                 str(ASSETS / "turntable.urdf"),
-                (0, 0, model.floor),
+                (0, 0, placed.floor),
                 useFixedBase=True,
-                globalScaling=model.platter,
+                globalScaling=placed.platter,
             )
             load = load_files if self._opengl else load_lists
             self._riders = [
                 body
-                for number, surface in enumerate(model.surfaces)
-                for body in load(client, surface, model.floor, Path(folder, f"{number}.bmp"))
+                for number, surface in enumerate(placed.surfaces)
+                for body in load(client, surface, placed.floor, Path(folder, f"{number}.bmp"))
             ]
 
     def turn(self, angle: float) -> None:

@@ -1,9 +1,10 @@
 """Triangles with one picture on them, which is all that a PyBullet shape can show."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -15,6 +16,16 @@ Floats = NDArray[np.float64]
 MAX_FACES = 2_000_000
 CLAY = (190, 140, 105)  # for a mesh that names no colour
 _ATLAS_TEXELS = 1 << 20
+_MAX_MARGIN = 8192  # texels by which a clamped texture may be extended
+
+
+@dataclass(frozen=True)
+class Material:
+    texture: Picture | None = None
+    color: Floats | None = None  # RGB, 0 to 1
+    transform: Floats = field(default_factory=lambda: np.eye(2, 3))  # of texture coordinates
+    wrap: tuple[str, ...] = ("repeat", "repeat")  # or "clamp" or "mirror", for u and for v
+    extended: dict[bytes, Picture] = field(default_factory=dict)  # the texture, by its margins
 
 
 @dataclass(frozen=True)
@@ -25,28 +36,61 @@ class Surface:
     normals: Floats | None = None  # (faces, 3, 3)
 
     @classmethod
-    def plain(cls, corners: Floats, color: ArrayLike) -> Self:
-        return cls(corners, np.full((len(corners), 3, 2), 0.5), swatch(color))
+    def plain(cls, corners: Floats, normals: Floats | None = None) -> Self:
+        return cls(np.asarray(corners), np.full((len(corners), 3, 2), 0.5), swatch(CLAY), normals)
 
-    def shaded(self, colors: ArrayLike) -> Self:
-        """Bake a colour for each corner, (faces, 3, 3), into an atlas with a cell for each face."""
-        count = len(self.corners)
-        side = int(np.clip(np.sqrt(_ATLAS_TEXELS / count), 2, 32))
+    def textured(self, uv: Floats, material: Material) -> Self:
+        """PyBullet can only repeat a texture, so other wrap modes become a larger picture."""
+        uv = np.where(np.abs(uv) < 1e6, uv, 0)  # exporters leave NaN in unused ones
+        uv = uv @ material.transform[:, :2].T + material.transform[:, 2]
+        texture = self.texture if material.texture is None else material.texture
+        margins = np.zeros((3, 2), int)
+        for axis, mode in enumerate(material.wrap):
+            side, along = texture.shape[1 - axis], uv[..., axis]
+            beyond = side * np.array([-along.min(), along.max() - 1])
+            if mode == "repeat" or beyond.max() <= 0:
+                continue
+            if mode == "clamp" and beyond.max() > _MAX_MARGIN:
+                raise InputError(
+                    "A texture is clamped far past its edge. Bake it, and export that."
+                )
+            # Margins grow in steps, so that the parts of a mesh can share one picture.
+            margins[1 - axis] = beyond.clip(0) // 64 * 64 + 64 if mode == "clamp" else (0, side)
+            if (key := margins.tobytes()) not in material.extended:
+                added = margins * (np.arange(3) == 1 - axis)[:, None]
+                padded = np.pad(texture[::-1], added, "edge" if mode == "clamp" else "symmetric")
+                material.extended[key] = padded[::-1]
+            texture = material.extended[key]
+            along[:] = (along * side + margins[1 - axis, 0]) / texture.shape[1 - axis]
+        return replace(self, uv=uv, texture=texture)
+
+    def tinted(self, colors: ArrayLike, multiply: bool = False) -> Self:
+        """Give one colour, or one for each corner, from 0 to 1. It may `multiply` the texture."""
+        colors = np.broadcast_to(np.asarray(colors, np.float32), self.corners.shape)
+        texture = self.texture if multiply else swatch(255)
+        if (colors == colors[0, 0]).all():
+            return replace(self, texture=tint(texture, colors[0, 0]))
+        # Colours that vary are baked into an atlas, with a cell for each face.
+        count, texels = len(colors), _ATLAS_TEXELS * (4 if multiply else 1)
+        side = int(np.clip(np.sqrt(texels / count), 2, max(32, *texture.shape)))
         across = int(np.ceil(np.sqrt(count)))
         y, x = np.mgrid[:side, :side].reshape(2, -1) / (side - 1)
         weights = np.stack([np.maximum(1 - x - y, 0), x, y], axis=1).astype(np.float32)
-        # Like colours lie together, because OpenGL blends a cell with its neighbours.
-        colors = np.asarray(colors, np.float32)
-        order = np.lexsort(colors[:, 0].T // 32)
         weights /= weights.sum(axis=1, keepdims=True)
-        cells = (weights @ colors[order.take(np.arange(across**2), mode="clip")] + 0.5).astype(
-            np.uint8
-        )
+        # Like colours lie together, because OpenGL blends a cell with its neighbours.
+        order = np.lexsort(colors[:, 0].T // 0.125)
+        faces, samples = order.take(np.arange(across**2), mode="clip"), texture[0, 0]
+        if multiply:
+            at = (weights @ self.uv[faces] % 1 * (np.array(texture.shape[1::-1]) - 1e-6)).astype(
+                int
+            )
+            samples = texture[::-1][at[..., 1], at[..., 0]]
+        cells = (weights @ colors[faces] * samples + 0.5).astype(np.uint8)
         atlas = cells.reshape(across, across, side, side, 3).swapaxes(1, 2)
         row, column = np.divmod(np.argsort(order), across)
-        texels = side * np.stack([column, row], axis=1)[:, None] + (side - 1) * np.eye(3)[:, 1:]
+        uv = side * np.stack([column, row], axis=1)[:, None] + (side - 1) * np.eye(3)[:, 1:]
         texture = atlas.reshape(across * side, across * side, 3)[::-1]
-        return replace(self, uv=(texels + 0.5) / (across * side), texture=texture)
+        return replace(self, uv=(uv + 0.5) / (across * side), texture=texture)
 
     def select(self, faces: Any) -> Self:
         normals = None if self.normals is None else self.normals[faces]
@@ -87,6 +131,10 @@ def check_face_count(count: int, path: Path) -> None:
 def swatch(color: ArrayLike) -> Picture:
     """A texture of one colour."""
     return np.full((1, 1, 3), np.clip(np.rint(color), 0, 255), np.uint8)
+
+
+def tint(texture: Picture, color: NDArray[Any]) -> Picture:
+    return texture if min(color) == 1 else cv2.multiply(texture, (*color.tolist(), 1.0))
 
 
 def unit(vectors: Floats) -> Floats:

@@ -14,8 +14,8 @@ from active_vision.errors import InputError, RunError
 from active_vision.imaging.pictures import Crop, Picture
 from active_vision.turntables.options import SourceOptions
 from active_vision.turntables.protocol import Pose, Turntable, View
-from active_vision.turntables.simulated.camera import Camera, Matrix, turn_about_z
-from active_vision.turntables.simulated.model import Model
+from active_vision.turntables.simulated.camera import Matrix, PinholeCamera, turn_about_z
+from active_vision.turntables.simulated.placement import PlacedMesh
 from active_vision.turntables.simulated.remote import RemoteStage
 from active_vision.turntables.simulated.scene import Scene, rgb
 from active_vision.turntables.simulated.sensor import SensorNoise
@@ -43,12 +43,17 @@ class SimulatedTurntable(Turntable):
     tilts = True
 
     def __init__(
-        self, name: str, scene: Scene, model: Model, camera: Camera, options: SourceOptions
+        self,
+        name: str,
+        scene: Scene,
+        placed: PlacedMesh,
+        camera: PinholeCamera,
+        options: SourceOptions,
     ) -> None:
         self.name, self.size, self.color = name, options.size, options.color
         self.step, self.elevation = options.step or 1.0, scene.camera.elevation
         self.scene, self.camera, self.renderer = scene, camera, options.renderer
-        self._model = model
+        self._placed = placed
         self.sensor = SensorNoise(scene.sensor)
         self.noise = self.sensor.in_working_image(self.color)
         self._backdrops: dict[float, Picture] = {}
@@ -63,7 +68,7 @@ class SimulatedTurntable(Turntable):
     def _open(self, renderer: str) -> Stage | RemoteStage:
         kind = Stage if renderer == "tiny" else RemoteStage
         try:
-            stage = kind(self._model, self.camera, self.scene.light, renderer)
+            stage = kind(self._placed, self.camera, self.scene.light, renderer)
         except RunError as error:
             raise InputError(_UNAVAILABLE[renderer]) from error
         self._stages.callback(stage.close)
@@ -83,13 +88,13 @@ class SimulatedTurntable(Turntable):
         pose = self._pose(angle, elevation)
         view, window, layer = self._look(pose)
         depth = np.zeros(view.picture.shape[:2], np.float32)
-        window.apply(depth)[:] = layer.mask * self.camera.depth(layer.depth) / self._model.scale
+        window.apply(depth)[:] = layer.mask * self.camera.depth(layer.depth) / self._placed.scale
         extrinsics = (
             self.camera.extrinsics(pose.elevation)
             @ turn_about_z(pose.angle)
-            @ self._model.placement
+            @ self._placed.placement
         )
-        extrinsics[:3] /= self._model.scale
+        extrinsics[:3] /= self._placed.scale
         return Truth(view, depth > 0, depth, extrinsics)
 
     def capture_empty(self, angle: float = 0.0, elevation: float | None = None) -> View:
@@ -114,7 +119,7 @@ class SimulatedTurntable(Turntable):
             except RunError:  # it was closed, and the pictures never depended on it
                 self._window = None
         picture = self._backdrop(pose.elevation).copy()
-        window = self.camera.window(self._model.vertices, *pose)
+        window = self.camera.window(self._placed.vertices, *pose)
         layer = self.stage.draw(pose, window, table=False, rider=True)
         cv2.copyTo(layer.picture, layer.mask, window.apply(picture))
         return View(self.sensor.add(picture, pose), *pose), window, layer
@@ -131,7 +136,7 @@ class SimulatedTurntable(Turntable):
             # From below, the table would hide the object.
             if (
                 background.platter
-                and camera.distance * np.sin(np.radians(elevation)) > self._model.floor
+                and camera.distance * np.sin(np.radians(elevation)) > self._placed.floor
             ):
                 layer = self.stage.draw(Pose(0, elevation), camera.frame, table=True, rider=False)
                 cv2.copyTo(layer.picture, layer.mask, picture)

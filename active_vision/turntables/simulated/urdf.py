@@ -1,6 +1,5 @@
 """A URDF as one rigid object: what its links look like, with every joint at zero."""
 
-import io
 import re
 from collections.abc import Callable
 from dataclasses import replace
@@ -9,25 +8,18 @@ from typing import Any
 from xml.etree.ElementTree import Element, fromstring
 
 import numpy as np
+from trimesh import creation, transformations
 
 from active_vision.errors import InputError
-from active_vision.turntables.simulated.camera import Matrix, turn_about_z
-from active_vision.turntables.simulated.companions import Companions
-from active_vision.turntables.simulated.surface import (
-    CLAY,
-    Floats,
-    Mesh,
-    Surface,
-    check_face_count,
-    swatch,
-)
+from active_vision.turntables.simulated.resolver import AssetResolver
+from active_vision.turntables.simulated.surface import Floats, Mesh, Surface, check_face_count
 
-MeshReader = Callable[[Path, Companions], Mesh]
+MeshReader = Callable[[Path, AssetResolver], Mesh]
 
 _XACRO = re.compile(rb'<xacro:|\$\{|(?:xyz|rpy)="\$\(')
 
 
-def read_urdf(data: bytes, path: Path, companions: Companions, read_mesh: MeshReader) -> Mesh:
+def read_urdf(data: bytes, path: Path, resolver: AssetResolver, read_mesh: MeshReader) -> Mesh:
     if _XACRO.search(re.sub(rb"(?s)<!--.*?-->", b"", data)):
         raise InputError(f"{path} holds xacro macros. Run `xacro` on it, and give the result.")
     robot = fromstring(data.strip(b"\0 \t\r\n"))
@@ -39,10 +31,10 @@ def read_urdf(data: bytes, path: Path, companions: Companions, read_mesh: MeshRe
         if geometry.tag != "mesh":
             return _primitive(geometry, path)
         name = geometry.attrib["filename"]
-        if not (file := companions.find(name, path)) or file.suffix.lower() == ".urdf":
+        if not (file := resolver.find(name, path)) or file.suffix.lower() == ".urdf":
             raise InputError(f"{path} refers to the mesh {name}, which is missing. Put it there.")
         if file not in meshes:
-            meshes[file] = read_mesh(file, companions)
+            meshes[file] = read_mesh(file, resolver)
         scale = np.diag([*_numbers(geometry, "scale", "1") * np.full(3, meshes[file].unit), 1])
         return [surface.moved(scale) for surface in meshes[file].surfaces]
 
@@ -54,13 +46,13 @@ def read_urdf(data: bytes, path: Path, companions: Companions, read_mesh: MeshRe
                 material = (
                     material if len(material) else materials.get(material.get("name"), material)
                 )
-                parts = _dress(parts, material, path, companions)
+                parts = _dress(parts, material, path, resolver)
             surfaces += [part.moved(frames[link.get("name")] @ _origin(visual)) for part in parts]
             check_face_count(sum(len(surface.corners) for surface in surfaces), path)
     return Mesh(surfaces)
 
 
-def _link_frames(robot: Element, path: Path) -> dict[str | None, Matrix]:
+def _link_frames(robot: Element, path: Path) -> dict[str | None, Floats]:
     joints = {joint.findall("child")[0].get("link"): joint for joint in robot.findall("joint")}
     frames = {}
     for link in robot.findall("link"):
@@ -82,19 +74,12 @@ def _numbers(element: Element | None, key: str, default: str) -> Floats:
     return numbers
 
 
-def _origin(element: Element) -> Matrix:
-    origin = element.find("origin")
-    roll, pitch, yaw = map(turn_about_z, np.degrees(_numbers(origin, "rpy", "0 0 0")))
-    # A cycle of the axes makes a turn about z one about x, or about y.
-    x, y = [2, 0, 1, 3], [1, 2, 0, 3]
-    matrix = yaw @ pitch[np.ix_(y, y)] @ roll[np.ix_(x, x)]
-    matrix[:3, 3] = _numbers(origin, "xyz", "0 0 0")
-    return matrix
+def _origin(element: Element) -> Any:
+    xyz, rpy = (_numbers(element.find("origin"), key, "0 0 0") for key in ("xyz", "rpy"))
+    return transformations.compose_matrix(angles=rpy, translate=xyz)  # type: ignore[no-untyped-call]
 
 
 def _primitive(geometry: Element, path: Path) -> list[Surface]:
-    from trimesh import creation
-
     radius, length = (float(geometry.get(key, 0)) for key in ("radius", "length"))
     makers: dict[str, Callable[[], Any]] = {
         "box": lambda: creation.box(_numbers(geometry, "size", "")),
@@ -106,24 +91,18 @@ def _primitive(geometry: Element, path: Path) -> list[Surface]:
         raise InputError(f"{path}: cannot draw a {geometry.tag}. Use a mesh, {', '.join(makers)}.")
     if geometry.tag != "box" and radius == 0:  # marks a frame
         return []
-    return [Surface.plain(np.asarray(makers[geometry.tag]().triangles), CLAY)]
+    return [Surface.plain(makers[geometry.tag]().triangles)]
 
 
 def _dress(
-    parts: list[Surface], material: Element, path: Path, companions: Companions
+    parts: list[Surface], material: Element, path: Path, resolver: AssetResolver
 ) -> list[Surface]:
     """Apply a URDF's material to a mesh of one colour. A mesh with more keeps its own."""
-    if (
-        any(part.texture.size > 3 for part in parts)
-        or len({part.texture.tobytes() for part in parts}) != 1
-    ):
+    if len({part.texture.tobytes() for part in parts}) != 1 or parts[0].texture.size > 3:
         return parts
-    texture = parts[0].texture
+    names = [each.attrib["filename"] for each in material.findall("texture[@filename]")]
+    if any(names) and resolver.locate(names[0], path):
+        return [replace(part, texture=resolver.texture(names[0], path)) for part in parts]
     if (color := material.find("color")) is not None:
-        texture = swatch(255 * _numbers(color, "rgba", "1 1 1")[:3])
-    if (picture := material.find("texture")) is not None and (name := picture.get("filename")):
-        if file := companions.find(name, path):
-            texture = companions.texture(io.BytesIO(companions.read(file)), file)
-        else:
-            companions.missing(name, path)
-    return [replace(part, texture=texture) for part in parts]
+        return [part.tinted(_numbers(color, "rgba", "1 1 1")[:3]) for part in parts]
+    return parts

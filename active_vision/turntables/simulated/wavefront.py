@@ -1,163 +1,133 @@
-"""OBJ files. Importing trimesh takes longer than exploring a scan, so plain scans bypass it."""
+"""OBJ files as people save them, rewritten so that trimesh reads them rightly."""
 
 import io
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from mapbox_earcut import triangulate_float64
 
-from active_vision.imaging.pictures import Picture
-from active_vision.turntables.simulated.companions import Companions
-from active_vision.turntables.simulated.surface import CLAY, Surface, swatch
+from active_vision.errors import InputError
+from active_vision.turntables.simulated.exchange import load, painted, place
+from active_vision.turntables.simulated.resolver import AssetResolver
+from active_vision.turntables.simulated.surface import Material, Mesh
 
-_TEXTURE_OPTIONS = re.compile(r"(?:-\w+(?: +(?:[-+.\d]+|on|off))+ +)*")
-_MOVED_TEXTURE = re.compile(r"-s(?!( +1(\.0*)?){2} )|-o(?!( +0(\.0*)?){2} )")
-
-
-@dataclass
-class Material:
-    color: NDArray[np.float64] | None = None  # RGB, 0 to 1
-    texture: str | None = None
+_TEXTURE_OPTION = re.compile(r"-(\w+)((?: +(?:[-+.\d]+|on|off))+) +")
+_DENSE = 20_000  # faces, beyond which a quadrilateral is too small for its shape to show
 
 
-def as_text(data: bytes) -> str:
-    return "\n" + io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", "replace").read()
+def read_obj(data: bytes, path: Path, resolver: AssetResolver) -> Mesh:
+    text = _tidy(data)
+    if re.search(r"\nf 0\b", text):  # it would be read as the last vertex
+        raise InputError(f"{path} has a face with vertex 0, but OBJ counts from 1. Renumber.")
+    materials = _materials(text, path, resolver)
+
+    def number(line: re.Match[str]) -> str:
+        name = " ".join(line[1].split())
+        # Blender writes these for faces that have no material. A lone material is always meant.
+        if len(materials) > 1 and name not in (*materials, "(null)", "None", ""):
+            resolver.notice(f"{path} uses the material {name}, which is not in its MTL file")
+        return f"\nusemtl {list(materials).index(name) if name in materials else 0}"
+
+    # trimesh is told only the materials' numbers, because one odd line makes it drop them all.
+    mtl = "".join(f"newmtl {index}\n" for index in range(len(materials))).encode()
+    text = "mtllib mtl\nusemtl 0" + re.sub(r"\nusemtl (.*)", number, _cut_polygons(text))
+    scene, looks = load(text.encode(), "obj", {"mtl": mtl}), list(materials.values())
+    return Mesh(place(scene, path, lambda m: painted(m, looks[int(m.visual.material.name)])))
 
 
-def tidy_obj(text: str) -> str:
-    """Rewrite what trimesh would misread: indents, tabs, comments and relative indices."""
+def _tidy(data: bytes) -> str:
+    """Rewrite what trimesh would misread: indents, tabs, comments and some forms of face."""
+    text = "\n" + io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", "replace").read()
     text = re.sub(r"\n +", "\n", text.replace("\t", " ").replace("\\\n", " "))
     text = re.sub("#.*", _unless_in_a_name, text)
-    if not re.search(r"\nf [^-\n]*-", text):
-        return text
-    lines, counts = text.split("\n"), {"v": 0, "vt": 0, "vn": 0}
-    for number, line in enumerate(lines):
-        keyword, _, rest = line.partition(" ")
-        if keyword in counts:
-            counts[keyword] += 1
-        elif keyword == "f":
-            corners = (zip(each.split("/"), counts.values(), strict=False) for each in rest.split())
-            lines[number] = "f " + " ".join(
-                "/".join(str(n + 1 + int(index)) if "-" in index else index for index, n in corner)
-                for corner in corners
-            )
-    return "\n".join(lines)
+    if re.search(r"\nf [^-\n]*-", text):
+        text = "\n".join(_with_absolute_indices(text))
+    if re.search(r"\nf +\d+/\d", text):  # one face without texture coordinates would lose all
+        text = re.sub(r"\nf +\d+(?: |//).*", lambda f: re.sub(r"( \d+)/?", r"\1/1", f[0]), text)
+    return text
 
 
 def _unless_in_a_name(comment: re.Match[str]) -> str:
     """3ds Max calls its materials "Material #25"."""
     line = comment.string.rfind("\n", 0, comment.start()) + 1
-    named = comment.string.startswith(("usemtl", "mtllib"), line) and comment[0][1:2] != " "
-    return comment[0] if named else ""
+    named = comment.string.startswith(("usemtl", "mtllib", "newmtl", "map_"), line)
+    return comment[0] if named and comment[0][1:2] != " " else ""
 
 
-def with_uv_throughout(text: str) -> str:
-    """If only some faces of a material have texture coordinates, trimesh drops them all."""
-    if not re.search(r"\nf +\d+/\d", text):
+def _with_absolute_indices(text: str) -> Iterator[str]:
+    counts = {"v": 0, "vt": 0, "vn": 0}
+    for line in text.split("\n"):
+        keyword, _, rest = line.partition(" ")
+        if keyword in counts:
+            counts[keyword] += 1
+        elif keyword == "f":
+            corners = (zip(each.split("/"), counts.values(), strict=False) for each in rest.split())
+            line = "f " + " ".join(
+                "/".join(str(n + 1 + int(index)) if "-" in index else index for index, n in corner)
+                for corner in corners
+            )
+        yield line
+
+
+def _cut_polygons(text: str) -> str:
+    """Cut polygons into triangles. trimesh makes fans, which would fill in the concave ones."""
+    least = 4 if text.count("\nf ") < _DENSE else 5
+    polygon, cuts = re.compile(rf"\nf((?: ++[\d/]++){{{least},}})"), {}
+    if not (polygons := sorted(map(str.split, polygon.findall(text)), key=len)):
         return text
-    return re.sub(r"\nf +\d+(?: |//).*", lambda face: re.sub(r"( \d+)/?", r"\1/1", face[0]), text)
+    vertices = np.loadtxt(re.findall(r"\nv (.*)", text), usecols=(0, 1, 2), ndmin=2)
+    for size, group in groupby(polygons, len):
+        faces = list(group)
+        points = vertices[[[int(corner.split("/")[0]) - 1 for corner in face] for face in faces]]
+        # Each polygon is seen along the axis nearest to its normal, so that it runs anticlockwise.
+        normals = np.cross(points - points[:, :1], np.roll(points, -1, 1) - points).sum(axis=1)
+        axis = np.abs(normals).argmax(axis=1)[:, None]
+        order = (axis + np.where(np.take_along_axis(normals, axis, 1) > 0, [1, 2], [2, 1])) % 3
+        for face, outline in zip(faces, np.take_along_axis(points, order[:, None], 2), strict=True):
+            corners = [face[at] for at in triangulate_float64(outline, np.array([size], np.uint32))]
+            cuts[tuple(face)] = ("\nf {} {} {}" * (len(corners) // 3)).format(*corners)
+    return polygon.sub(lambda face: cuts[tuple(face[1].split())], text)
 
 
-def read_materials(
-    text: str, path: Path, companions: Companions
-) -> tuple[dict[str, Material], Path | None]:
-    """The materials in the MTL files that an OBJ names, and the first file's path."""
-    files = []
-    for line in dict.fromkeys(_rows(text, "mtllib")):
+def _materials(text: str, path: Path, resolver: AssetResolver) -> dict[str, Material]:
+    """The materials in the MTL files that an OBJ names, or one made of the picture beside it."""
+    lines, files = re.findall(r"\nmtllib (.*)", text), []
+    for line in dict.fromkeys(lines):
         # A line names one file, which may have spaces in its name, or several.
-        names = [line] if companions.find(line, path) else re.split(r"(?i)(?<=\.mtl) +", line)
-        files += [file for name in names if (file := companions.find(name, path))]
-    if not files and "\nmtllib " in text:  # the pair may have been renamed together
-        files = list(filter(None, [companions.find(f"{path.stem}.mtl", path)]))
-    materials: dict[str, Material] = {}
-    for file in files:
-        materials |= _parse_mtl(file, companions)
-    if not materials:
-        return materials, None
-    used = [" ".join(name.split()) for name in _rows(text, "usemtl")]
-    # Blender writes these two for faces that have no material.
-    known = {*materials, "(null)", "None", ""}
-    if len(materials) > 1 and (lost := [name for name in used if name not in known]):
-        companions.notice(f"{path} uses the material {lost[0]}, which is not in {files[0].name}")
-    return materials, files[0]
+        names = [line] if resolver.find(line, path) else re.split(r"(?i)(?<=\.mtl) +", line)
+        files += [file for name in names if (file := resolver.find(name, path))]
+    if lines and not files:  # the pair may have been renamed together
+        files = list(filter(None, [resolver.find(f"{path.stem}.mtl", path)]))
+    if materials := {name: each for file in files for name, each in _read_mtl(file, resolver)}:
+        return materials
+    if "\nvt " in text and (picture := resolver.lone_picture(path)):
+        return {"": Material(resolver.texture(picture, path))}
+    if lines:
+        resolver.notice(f"{path} refers to {lines[0].strip()}, which is missing")
+    return {"": Material()}
 
 
-def _parse_mtl(file: Path, companions: Companions) -> dict[str, Material]:
-    """Only what is drawn. One odd line makes trimesh drop every material, without a word."""
-    materials, material = {}, Material()
-    for line in as_text(companions.read(file)).replace("\t", " ").splitlines():
-        keyword, _, rest = line.split(" # ")[0].strip().partition(" ")
-        match keyword.lower(), rest.strip():
-            case "newmtl", name:
-                material = materials[" ".join(name.split())] = Material()
-            case "kd", values:
-                try:
-                    color = np.resize(np.array(values.split("#")[0].split(), float), 3)
-                    material.color = color / 255 if color.max() > 2 else color.clip(0, 1)
-                except ValueError:
-                    companions.notice(f"{file} has the colour {values!r}, which is not RGB")
-            case "map_kd", written if written:
-                material.texture = _TEXTURE_OPTIONS.sub("", written, count=1)
-                if _MOVED_TEXTURE.search(written.removesuffix(material.texture)):
-                    companions.notice(f"{file} has a texture's -s or -o, which is not supported")
-    return materials
-
-
-def as_mtl(materials: dict[str, Material]) -> str:
-    lines = []
-    for name, material in materials.items():
-        lines.append(f"newmtl {name}")
-        if material.color is not None:
-            lines.append("Kd {:f} {:f} {:f}".format(*material.color))
-        if material.texture:
-            lines.append(f"map_Kd {material.texture}")
-    return "\n".join(lines)
-
-
-def texture_without_mtl(text: str, path: Path, companions: Companions) -> Picture:
-    if "\nvt " in text and (picture := companions.lone_picture(path)):
-        return companions.texture(io.BytesIO(companions.read(picture)), picture)
-    for name in _rows(text, "mtllib")[:1]:
-        companions.missing(name, path)
-    return swatch(CLAY)
-
-
-def read_scan(text: str, path: Path, companions: Companions) -> Surface | None:
-    """Read an OBJ that is all triangles under one texture. For any other, return None."""
-    faces = _rows(text, "f")
-    if not faces or "\nvt " not in text:
-        return None
-    try:
-        kinds = ("v", "vt", "vn")[: faces[0].count("/") // 3 + 1]
-        indices = _table("\n".join(faces).replace("/", " ").split("\n"), np.intp)
-        indices = indices.reshape(len(faces), 3, len(kinds)) - 1
-        corners, uv, *normals = (
-            _table(_rows(text, kind), float).take(indices[..., column], axis=0)
-            for column, kind in enumerate(kinds)
-        )
-    except (ValueError, IndexError):
-        return None
-    if corners.shape[2] != 3 or uv.shape[2] < 2 or any(each.shape[2] != 3 for each in normals):
-        return None
-
-    materials, mtl = read_materials(text, path, companions)
-    if not mtl:
-        return Surface(corners, uv[..., :2], texture_without_mtl(text, path, companions), *normals)
-    first, *others = materials.values()
-    if others or not first.texture or not (picture := companions.find(first.texture, mtl)):
-        return None
-    texture = companions.texture(io.BytesIO(companions.read(picture)), picture)
-    return Surface(corners, uv[..., :2], texture, *normals)
-
-
-def _rows(text: str, keyword: str) -> list[str]:
-    return re.findall(rf"\n{keyword} (.*)", text)
-
-
-def _table(rows: list[str], dtype: Any) -> NDArray[Any]:
-    if not rows:
-        raise ValueError("no rows")
-    return np.loadtxt(rows, dtype, ndmin=2)
+def _read_mtl(file: Path, resolver: AssetResolver) -> Iterator[tuple[str, Material]]:
+    for block in re.split(r"(?i)\nnewmtl\b", _tidy(resolver.read(file)))[1:]:
+        material = Material()
+        for values in re.findall(r"(?i)\nKd +(.*)", block):
+            try:
+                color = np.resize(np.asarray_chkfinite(values.split(), float), 3)
+                material = Material(color=(color / 255 if color.max() > 2 else color).clip(0, 1))
+            except ValueError:
+                resolver.notice(f"{file} has the colour {values!r}, which is not RGB")
+        for written in re.findall(r"(?i)\nmap_Kd +(\S.*)", block):
+            options = {key: values.split() for key, values in _TEXTURE_OPTION.findall(written)}
+            name = re.sub(f"^({_TEXTURE_OPTION.pattern})*", "", written).strip()
+            scale, offset = [*options.get("s", ()), 1, 1][:2], [*options.get("o", ()), 0, 0][:2]
+            material = replace(
+                material,
+                texture=resolver.texture(name, file),
+                transform=np.c_[np.diag(np.array(scale, float)), np.array(offset, float)],
+                wrap=("clamp" if options.get("clamp") == ["on"] else "repeat",) * 2,
+            )
+        yield " ".join(block.partition("\n")[0].split()), material

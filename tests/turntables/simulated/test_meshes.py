@@ -1,6 +1,5 @@
 import json
 import os
-import shutil
 import struct
 
 import numpy as np
@@ -10,8 +9,8 @@ from PIL import Image
 from trimesh.visual.material import PBRMaterial
 
 from active_vision import InputError, open_source
-from active_vision.turntables.builtin import ASSETS, builtin_scenes
-from active_vision.turntables.simulated import companions, source_files, surface
+from active_vision.turntables.builtin import builtin_scenes
+from active_vision.turntables.simulated import resolver, source_files, surface
 from active_vision.turntables.simulated.meshes import read_mesh
 from active_vision.turntables.simulated.surface import CLAY
 from tests.turntables.simulated.samples import (
@@ -32,7 +31,7 @@ from tests.turntables.simulated.samples import (
 )
 
 LIT = "[sensor]\nnoise = 0"
-either_reader = pytest.mark.parametrize("faces", [TRIANGLES, QUAD], ids=["scan", "trimesh"])
+either_shape = pytest.mark.parametrize("faces", [TRIANGLES, QUAD], ids=["triangles", "quad"])
 
 
 def write_obj(folder, faces, texture="skin.png", name="square.obj"):
@@ -85,7 +84,7 @@ def test_collada_says_which_way_is_up(tmp_path):
     np.testing.assert_allclose(look(path).extrinsics[:3, 2], (0, -1, 0), atol=1e-9)
 
 
-@either_reader
+@either_shape
 @pytest.mark.parametrize(
     ("written", "stored"),
     [
@@ -108,7 +107,7 @@ def test_a_texture_is_found_and_lies_the_right_way(tmp_path, caplog, faces, writ
     assert not caplog.text
 
 
-@either_reader
+@either_shape
 @pytest.mark.parametrize("heading", ["", "mtllib lost.mtl\nusemtl skin\n"])
 def test_an_obj_with_no_mtl_uses_the_one_picture_beside_it(tmp_path, caplog, faces, heading):
     (path := tmp_path / "square.obj").write_text(heading + SQUARE + faces)
@@ -122,7 +121,7 @@ def test_an_obj_with_no_mtl_uses_the_one_picture_beside_it(tmp_path, caplog, fac
     assert "photo.jpg, skin.png" in caplog.text
 
 
-@either_reader
+@either_shape
 @pytest.mark.parametrize("kept", [None, 0, 60], ids=["missing", "empty", "truncated"])
 def test_a_lost_texture_is_named_and_the_shape_still_shows(tmp_path, caplog, faces, kept):
     if kept is not None:
@@ -132,7 +131,7 @@ def test_a_lost_texture_is_named_and_the_shape_still_shows(tmp_path, caplog, fac
     assert caplog.text.count("skin.png") == 1
 
 
-@either_reader
+@either_shape
 @pytest.mark.parametrize(
     "retyped",
     [
@@ -148,15 +147,6 @@ def test_an_obj_reads_the_same_however_it_was_typed(tmp_path, faces, retyped):
     clean = look(path)
     path.write_bytes(retyped(path.read_text()).encode())
     assert_alike(look(path), clean)
-
-
-def test_the_scan_reader_agrees_with_trimesh(tmp_path):
-    for suffix in ("obj", "mtl", "png"):
-        shutil.copy(ASSETS / f"robot.{suffix}", tmp_path)
-    quick = look(tmp_path / "robot.obj", 30, 20, LIT)
-    with (tmp_path / "robot.mtl").open("a") as file:
-        file.write("newmtl unused\n")
-    assert_alike(look(tmp_path / "robot.obj", 30, 20, LIT), quick)
 
 
 def test_each_material_of_an_obj_shows(tmp_path):
@@ -249,7 +239,7 @@ def test_an_odd_mtl_still_gives_its_colour(tmp_path, caplog, lines, color):
     assert not caplog.text
 
 
-@either_reader
+@either_shape
 @pytest.mark.parametrize("mtl", ["", "newmtl renamed\nmap_Kd skin.png"])
 def test_the_only_material_or_picture_is_the_one_meant(tmp_path, faces, mtl):
     quadrant_texture().save(tmp_path / "skin.png")
@@ -263,7 +253,6 @@ def test_the_only_material_or_picture_is_the_one_meant(tmp_path, faces, mtl):
     [
         ("newmtl a\nnewmtl b", "material skin"),
         ("newmtl skin\nKd spectral red.rfl", "not RGB"),
-        ("newmtl skin\nmap_Kd -s 4 4 1 skin.png", "-s or -o"),
     ],
 )
 def test_what_an_mtl_cannot_give_is_named(tmp_path, caplog, mtl, notice):
@@ -301,7 +290,7 @@ def test_a_concave_face_is_not_filled_in(tmp_path, corners, share, direction):
         face = " ".join(map(str, 1 + np.roll(range(len(corners)), first)))
         text = "".join(f"v {x} 0 {z}\n" for x, z in corners) + f"f {face}\n"
         (path := tmp_path / "a.obj").write_text(text)
-        (sheet,) = read_mesh(path, companions.Companions()).surfaces
+        (sheet,) = read_mesh(path, resolver.AssetResolver()).surfaces
         area = np.linalg.norm(surface.area_vectors(sheet.corners), axis=1).sum() / 2
         assert area == pytest.approx(share * sheet.corners.max() ** 2)
 
@@ -513,7 +502,7 @@ def test_too_many_faces_or_bytes_are_refused_before_parsing(tmp_path, monkeypatc
     for name in ("a.ply", "b.obj", "c.stl"):
         with pytest.raises(InputError, match="2,000,001 faces, and the limit is 2,000,000"):
             open_source(tmp_path / name)
-    os.truncate(tmp_path / "c.stl", companions.MAX_BYTES + 1)
+    os.truncate(tmp_path / "c.stl", resolver.MAX_BYTES + 1)
     with pytest.raises(InputError, match="the limit is 500 MB"):
         open_source(tmp_path / "c.stl")
 

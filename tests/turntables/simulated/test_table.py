@@ -181,11 +181,11 @@ def test_a_missing_pybullet_is_explained(monkeypatch):
         open_source("duck")
 
 
-def test_a_plain_scan_opens_without_the_heavy_libraries():
+def test_a_bare_mesh_opens_without_pydantic():
     code = (
         "import sys, active_vision.turntables.simulated\n"
         "assert 'pybullet' not in sys.modules\n"
         "active_vision.open_source(sys.argv[1])\n"
-        "assert not {'trimesh', 'scipy', 'pydantic'} & set(sys.modules)"
+        "assert 'pydantic' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code, ASSETS / "robot.obj"], check=True)

@@ -3,8 +3,8 @@ import pytest
 
 from active_vision import InputError, open_source
 from active_vision.turntables.simulated.bullet import Client
-from active_vision.turntables.simulated.companions import Companions
 from active_vision.turntables.simulated.meshes import read_mesh
+from active_vision.turntables.simulated.resolver import AssetResolver
 from tests.turntables.simulated.samples import (
     BLUE,
     QUADRANTS,
@@ -47,7 +47,7 @@ def test_links_lie_where_pybullet_puts_them(tmp_path):
     ball, rod = (client.getLinkState(body, index)[4:6] for index in (0, 1))
     expected = [(0, 0, 0), ball[0], client.multiplyTransforms(*rod, (0.5, 1, 2), (0, 0, 0, 1))[0]]
     client.close()
-    centres = [each.corners.mean(axis=(0, 1)) for each in read_mesh(path, Companions()).surfaces]
+    centres = [each.corners.mean(axis=(0, 1)) for each in read_mesh(path, AssetResolver()).surfaces]
     np.testing.assert_allclose(centres, expected, atol=1e-4)
 
 

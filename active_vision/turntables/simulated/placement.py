@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from active_vision.turntables.simulated.camera import Matrix, turn_about_z
-from active_vision.turntables.simulated.mending import mend, weld
+from active_vision.turntables.simulated.repair import repair, weld
 from active_vision.turntables.simulated.scene import Subject
 from active_vision.turntables.simulated.surface import Floats, Surface, area_vectors
 
@@ -26,7 +26,7 @@ _SAME_POINT = 1e-6  # as a share of the mesh's extent
 
 
 @dataclass(frozen=True)
-class Model:
+class PlacedMesh:
     """An object in the world's frame at angle 0. With its table it fills the unit sphere."""
 
     surfaces: list[Surface]
@@ -44,7 +44,7 @@ class Model:
         return float(sum(doubled)) / 2
 
 
-def stand(surfaces: list[Surface], subject: Subject, platter: bool, pixel: float) -> Model:
+def stand(surfaces: list[Surface], subject: Subject, platter: bool, pixel: float) -> PlacedMesh:
     """Set a mesh upright on the table's axis. `pixel` is the size of one in the world."""
     points = np.concatenate([surface.corners for surface in surfaces]).reshape(-1, 3)
     low, high = np.array([(column.min(), column.max()) for column in points.T]).T
@@ -65,9 +65,13 @@ def stand(surfaces: list[Surface], subject: Subject, platter: bool, pixel: float
     placement = np.eye(4)
     placement[:3] = scale * np.c_[rotation, -rotation @ middle - extent * centre]
     vertices = (vertices @ rotation.T - centre) / sphere
-    surfaces, vertices = mend([each.moved(placement) for each in surfaces], vertices, faces, pixel)
+    surfaces, vertices = repair(
+        [each.moved(placement) for each in surfaces], vertices, faces, pixel
+    )
     outline = np.ascontiguousarray(vertices.T, np.float32)
-    return Model(surfaces, outline, placement, scale, (floor - level) / sphere, radius / sphere)
+    return PlacedMesh(
+        surfaces, outline, placement, scale, (floor - level) / sphere, radius / sphere
+    )
 
 
 def _enclosing_circle(x: Floats, y: Floats) -> tuple[tuple[float, ...], float]:

@@ -1,9 +1,11 @@
-"""Making a mesh fit for PyBullet, which draws only the fronts of faces that are big enough."""
+"""Mesh repair for PyBullet, which draws only the fronts of faces that are big enough."""
 
 import zlib
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from active_vision.turntables.simulated.surface import Floats, Surface, area_vectors, unit
 
@@ -22,7 +24,7 @@ def weld(points: Floats, cell: float) -> tuple[Floats, Indices]:
     return _sums(index, points) / counts[:, None], index.reshape(-1, 3)
 
 
-def mend(
+def repair(
     surfaces: list[Surface], vertices: Floats, faces: Indices, pixel: float
 ) -> tuple[list[Surface], Floats]:
     """Give every face normals and a visible side. `faces` are those of all the surfaces, welded."""
@@ -43,8 +45,7 @@ def mend(
         if surface.normals is not None:  # a file's own are used where they agree with their face
             agree = np.einsum("fci,fi->fc", surface.normals, areas[own]) > 0
             normals[own][agree] = surface.normals[agree]
-        uv = np.where(np.abs(surface.uv) < 1e4, surface.uv, 0)  # exporters leave NaN in unused ones
-        surface = Surface(vertices[faces[own]], uv, surface.texture, normals[own])
+        surface = Surface(vertices[faces[own]], surface.uv, surface.texture, normals[own])
         sides += [surface.select(fronts[own]), surface.select(backs[own]).reversed()]
     return _by_texture([side for side in sides if len(side.corners)]), vertices
 
@@ -83,7 +84,8 @@ def _sides_in_sight(
         np.minimum(start, end) * count + np.maximum(start, end), return_inverse=True
     )
     low, high = np.divmod(edges, count)
-    shells = _connected(low, high, count)
+    graph = coo_array((np.ones(len(low)), (low, high)), (count, count))
+    _, shells = connected_components(graph, directed=False)
     # An edge is open unless a neighbour runs along it in the opposite direction.
     unpaired = np.bincount(index, np.sign(end - start)) != 0
     lengths = np.linalg.norm(vertices[low[unpaired]] - vertices[high[unpaired]], axis=1)
@@ -91,21 +93,10 @@ def _sides_in_sight(
 
     shell = shells[faces[:, 0]]
     area = np.bincount(shell, np.linalg.norm(areas, axis=1) / 2, count)
-    heights = vertices[faces[:, 0]] - vertices[shell]
+    heights = vertices[faces[:, 0]] - vertices[np.unique(shells, return_index=True)[1][shell]]
     volume = np.bincount(shell, np.einsum("fi,fi->f", heights, areas), count)
     is_open = rims > _PINHOLES * np.sqrt(area)
     return (is_open | (volume >= 0))[shell], (is_open | (volume < 0))[shell]
-
-
-def _connected(low: Indices, high: Indices, count: int) -> Indices:
-    """The first vertex of each vertex's component. SciPy's takes longer to import than this."""
-    roots = np.arange(count)
-    while (apart := roots[low] != roots[high]).any():
-        low, high = np.sort([roots[low[apart]], roots[high[apart]]], axis=0)
-        np.minimum.at(roots, high, low)
-        while (roots != (above := roots[roots])).any():
-            roots = above
-    return roots
 
 
 def _smooth_normals(faces: Indices, areas: Floats) -> Floats:
@@ -115,9 +106,8 @@ def _smooth_normals(faces: Indices, areas: Floats) -> Floats:
     bent = np.einsum("ci,ci->c", normals, own) < _BEND
     left = np.flatnonzero(np.bincount(vertex, bent)[vertex])
     normals[left] = own[left]
-    for _ in range(
-        3
-    ):  # At a creased vertex, each pass gathers the faces that lie like one of them.
+    # At a creased vertex, each pass gathers the faces that lie like one of them.
+    for _ in range(3):
         _, leader, group = np.unique(vertex[left], return_index=True, return_inverse=True)
         alike = np.einsum("ci,ci->c", own[left], own[left[leader]][group]) > _CREASE
         normals[left[alike]] = unit(_sums(group[alike], own[left[alike]]))[group[alike]]
