@@ -76,7 +76,7 @@ def _numbers(element: Element | None, key: str, default: str) -> Floats:
 
 def _origin(element: Element) -> Any:
     xyz, rpy = (_numbers(element.find("origin"), key, "0 0 0") for key in ("xyz", "rpy"))
-    return transformations.compose_matrix(angles=rpy, translate=xyz)  # type: ignore[no-untyped-call]
+    return transformations.compose_matrix(angles=rpy, translate=xyz)
 
 
 def _primitive(geometry: Element, path: Path) -> list[Surface]:
