@@ -35,7 +35,7 @@ _LOCKS: dict[str, dict[str, tuple[int, int, int, int | None]]] = {
 
 class Frame(NamedTuple):
     time: float  # of arrival, by time.monotonic
-    sketch: Image
+    thumbnail: Image
     repeat: bool  # the same, byte for byte, as the frame before
 
 

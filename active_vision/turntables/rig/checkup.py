@@ -80,7 +80,7 @@ def _check_motor(rig: Rig, found: Checkup, on_stage: Callable[[str], None]) -> N
     first, second = rig.watchdog.landmarks
     # One of the two may lie in a plain sector, where no angle can be told from the next.
     onward = observer.look(second.target + NEAR)
-    mark = second if observer.contrast(onward.sketch, second.sketch) else first
+    mark = second if observer.contrast(onward.thumbnail, second.thumbnail) else first
     rig.table.run_up = max(settings.run_up, _WIDEST_BACKLASH)
 
     on_stage("Does a turn bring the first picture back?")
@@ -108,16 +108,16 @@ def _check_motor(rig: Rig, found: Checkup, on_stage: Callable[[str], None]) -> N
 
 def _measure_turn(observer: Observer, mark: Look) -> float:
     """The shortest command that brings `mark` back."""
-    if not observer.differ(observer.look(mark.target + 360).sketch, mark.sketch):
+    if not observer.differ(observer.look(mark.target + 360).thumbnail, mark.thumbnail):
         turn = 360.0
-    elif shows(observer, mark.target + 360, mark.sketch):
-        turn = home_in(observer, mark.sketch, mark.target + 360, 1.0) - mark.target
+    elif shows(observer, mark.target + 360, mark.thumbnail):
+        turn = home_in(observer, mark.thumbnail, mark.target + 360, 1.0) - mark.target
     else:
         turn = _walk_round(observer, mark)
     # The table may have gone round several times meanwhile.
     again = mark.target + turn
     for factor in (7, 5, 3, 2):
-        while turn / factor > NEAR and shows(observer, again + turn / factor, mark.sketch):
+        while turn / factor > NEAR and shows(observer, again + turn / factor, mark.thumbnail):
             turn /= factor
     return turn
 
@@ -136,16 +136,19 @@ def _walk_round(observer: Observer, mark: Look) -> float:
         early = [old for old in looks if old.target - mark.target <= way / 3]
         if len(early) < 3:
             continue
-        index = min(range(1, len(early)), key=lambda i: distance(look.sketch, early[i].sketch))
+        index = min(
+            range(1, len(early)), key=lambda i: distance(look.thumbnail, early[i].thumbnail)
+        )
         before, match, after = looks[index - 1 : index + 2]
         if not (
-            observer.differ(before.sketch, after.sketch)
-            and distance(look.sketch, match.sketch) < 0.7 * distance(before.sketch, after.sketch)
+            observer.differ(before.thumbnail, after.thumbnail)
+            and distance(look.thumbnail, match.thumbnail)
+            < 0.7 * distance(before.thumbnail, after.thumbnail)
         ):
             continue
         reach = (after.target - before.target) / 2
-        turn = home_in(observer, match.sketch, look.target, reach) - match.target
-        if all(shows(observer, old.target + turn, old.sketch) for old in (mark, early[-1])):
+        turn = home_in(observer, match.thumbnail, look.target, reach) - match.target
+        if all(shows(observer, old.target + turn, old.thumbnail) for old in (mark, early[-1])):
             return turn
     raise RunError(
         f"The first picture did not come back in {_LONGEST_TURN:.0f} degrees. The table slips or "
@@ -165,9 +168,9 @@ def _measure_backlash(observer: Observer, mark: Look, scale: float) -> float:
         table.move(target + table.run_up)
         table.move(target)
 
-    late = observer.look(mark.target, from_beyond).sketch
-    if not observer.differ(late, mark.sketch):
+    late = observer.look(mark.target, from_beyond).thumbnail
+    if not observer.differ(late, mark.thumbnail):
         return 0.0
     trials = (mark.target + scale * lead for lead in np.arange(0, _WIDEST_BACKLASH + 1, 3.0))
-    best = min(map(observer.look, trials), key=lambda look: distance(look.sketch, late))
+    best = min(map(observer.look, trials), key=lambda look: distance(look.thumbnail, late))
     return max(0.0, float(home_in(observer, late, best.target, 1.5 * scale) - mark.target) / scale)

@@ -6,32 +6,32 @@ import numpy as np
 from active_vision.imaging.exposure import match_exposure
 from active_vision.imaging.pictures import Image, shrink
 
-Sketch = Image  # a working image made small and smooth, so that motion stands out from noise
+Thumbnail = Image  # a working image made small and smooth, so that motion stands out from noise
 
-_SKETCH_SIZE = 128
-
-
-def sketch(image: Image) -> Sketch:
-    return np.asarray(cv2.GaussianBlur(shrink(image, _SKETCH_SIZE), (5, 5), 1.0))
+_THUMBNAIL_SIZE = 128
 
 
-def gap(one: Sketch, other: Sketch) -> float:
+def thumbnail(image: Image) -> Thumbnail:
+    return np.asarray(cv2.GaussianBlur(shrink(image, _THUMBNAIL_SIZE), (5, 5), 1.0))
+
+
+def gap(one: Thumbnail, other: Thumbnail) -> float:
     """The largest difference anywhere: a small mark that moves counts as much as a large one."""
     return float(np.abs(match_exposure(one, other) - other).max())
 
 
-def sure_gap(one: Sketch, other: Sketch) -> float:
+def sure_gap(one: Thumbnail, other: Thumbnail) -> float:
     """The part of `gap` that no drift explains, even in half burnt-out pixels that ignore it."""
     matched = match_exposure(one, other)
     return float((np.abs(matched - other) - np.abs(matched - one)).max())
 
 
-def distance(one: Sketch, other: Sketch) -> float:
+def distance(one: Thumbnail, other: Thumbnail) -> float:
     """The root mean square difference."""
     return float(np.sqrt(np.mean(np.square(match_exposure(one, other) - other))))
 
 
-def progress(seen: Sketch, start: Sketch, end: Sketch) -> float:
+def progress(seen: Thumbnail, start: Thumbnail, end: Thumbnail) -> float:
     """How far `seen` lies along the way from `start` (0) to `end` (1).
 
     Only pixels that tell the two apart have a say, so noise and stray light have little.

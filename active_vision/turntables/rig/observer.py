@@ -18,7 +18,7 @@ from active_vision.errors import RunError
 from active_vision.imaging.exposure import match_exposure, relative_exposure
 from active_vision.imaging.pictures import Image, Picture
 from active_vision.turntables.rig.camera import Camera, Frame
-from active_vision.turntables.rig.comparison import Sketch, gap, sure_gap
+from active_vision.turntables.rig.comparison import Thumbnail, gap, sure_gap
 from active_vision.turntables.rig.table import Table
 
 LONGEST_LAG = 3.0  # seconds that are found without being told; camera.lag allows more
@@ -33,7 +33,7 @@ _STILL_FRAMES = 3
 
 class Look(NamedTuple):
     target: float  # degrees, not wrapped
-    sketch: Sketch
+    thumbnail: Thumbnail
 
 
 class Observer:
@@ -48,7 +48,7 @@ class Observer:
         self.tolerance = _FAINTEST_CHANGE  # the largest gap between pictures of a still scene
         self.frame_rate = 0.0
         self.exposures: list[float] = []  # the background's brightness at each look, from 1
-        self._lively = False  # whether noise makes each new frame differ from the last
+        self._noisy = False  # whether noise makes each new frame differ from the last
         self._restless = np.zeros(0, bool)
         self._onsets: deque[float] = deque(maxlen=9)
         self._least_lag = camera.settings.lag or 0.0
@@ -67,21 +67,21 @@ class Observer:
         """
         return median_high(self._onsets) if self._onsets else None
 
-    def differ(self, one: Sketch, other: Sketch, margin: float = 1.0) -> bool:
+    def differ(self, one: Thumbnail, other: Thumbnail, margin: float = 1.0) -> bool:
         """False only if the two are surely the same view."""
         return gap(one, other) > margin * self.tolerance
 
-    def contrast(self, one: Sketch, other: Sketch, margin: float = 2.0) -> bool:
+    def contrast(self, one: Thumbnail, other: Thumbnail, margin: float = 2.0) -> bool:
         """True only if the two are surely different views."""
         return sure_gap(one, other) > margin * self.tolerance
 
-    def masked(self, sketch: Sketch) -> Sketch:
+    def masked(self, thumbnail: Thumbnail) -> Thumbnail:
         """Burn out the rows that change by themselves: they say nothing of the table."""
         if not self._restless.any():
-            return sketch
-        sketch = sketch.copy()
-        sketch[self._restless] = 1.0
-        return sketch
+            return thumbnail
+        thumbnail = thumbnail.copy()
+        thumbnail[self._restless] = 1.0
+        return thumbnail
 
     def measure_noise(self, reduce: Callable[[Picture], Image]) -> float:
         """Learn how a still scene flickers. Returns the noise in one image made by `reduce`."""
@@ -96,20 +96,20 @@ class Observer:
             images.append(reduce(self.camera.picture))
         # Neighbouring frames of a compressed stream share their noise, so pair distant ones.
         pairs = [(early, early + _NOISE_FRAMES // 2) for early in range(_NOISE_FRAMES // 2)]
-        self._restless = _clock_rows(first.sketch, frames[-1].sketch)
+        self._restless = _clock_rows(first.thumbnail, frames[-1].thumbnail)
         if self._restless.any():
             logging.getLogger(__name__).warning(
                 "Something in view, perhaps a time stamp, changes while the table rests. "
                 "Use --crop to keep it out of the eigenspace."
             )
-        gaps = [gap(*(self.masked(frames[i].sketch) for i in pair)) for pair in pairs]
+        gaps = [gap(*(self.masked(frames[i].thumbnail) for i in pair)) for pair in pairs]
         self.tolerance = float(np.hypot(_FAINTEST_CHANGE, 1.8 * np.median(gaps)))
         noise = np.median(
             [np.std(match_exposure(images[a], images[b]) - images[b]) for a, b in pairs]
         )
-        self._lively = bool(sum(frame.repeat for frame in frames) < 7 and noise > 0.2 / 255)
+        self._noisy = bool(sum(frame.repeat for frame in frames) < 7 and noise > 0.2 / 255)
         self.frame_rate = (len(frames) - 1) / (frames[-1].time - frames[0].time)
-        self._first, self.exposures = self.masked(first.sketch), [1.0]
+        self._first, self.exposures = self.masked(first.thumbnail), [1.0]
         return float(noise / np.sqrt(2))
 
     def look(self, target: float, move: Callable[[float], None] | None = None) -> Look:
@@ -126,7 +126,7 @@ class Observer:
 
         def arrived_by(moment: float) -> bool:
             frame = next((frame for frame in reversed(film) if frame.time <= moment), film[0])
-            return not self.differ(frame.sketch, seen)
+            return not self.differ(frame.thumbnail, seen)
 
         # An early onset is a passer-by or the last move's ringing, unless the end was early too.
         if onset is not None and (onset > usual / 2 or arrived_by(ended + usual / 2)):
@@ -138,7 +138,7 @@ class Observer:
         return Look(target, seen)
 
     def _settle(
-        self, before: Sketch | None, began: float, ended: float, usual: float
+        self, before: Thumbnail | None, began: float, ended: float, usual: float
     ) -> tuple[list[Frame], float | None]:
         """Read until the picture has caught up with the move, and holds still.
 
@@ -154,14 +154,14 @@ class Observer:
         still: list[Frame] = []
 
         def unmoved(frame: Frame) -> bool:
-            return before is None or not self.contrast(frame.sketch, before, 1.0)
+            return before is None or not self.contrast(frame.thumbnail, before, 1.0)
 
         while len(still) < _STILL_FRAMES or still[-1].time - still[0].time < settings.settle:
             frame = self.camera.read()
             if last_frame < caught_up:
                 caught_up += self._allow_for_stall(frame.time - last_frame)
             last_frame = max(last_frame, frame.time)
-            if self._lively and frame.repeat:
+            if self._noisy and frame.repeat:
                 if frame.time > last_new + min(settings.timeout, LONGEST_LAG):
                     raise RunError(
                         f"The camera {self.camera.name} is frozen: it sends the same frame again "
@@ -169,7 +169,7 @@ class Observer:
                     )
                 continue
             last_new = max(last_new, frame.time)
-            film.append(frame := frame._replace(sketch=self.masked(frame.sketch)))
+            film.append(frame := frame._replace(thumbnail=self.masked(frame.thumbnail)))
             if onset is None and not unmoved(frame):
                 onset = min(frame.time - began, max(self._longest_lag, frame.time - ended))
                 caught_up, self.stirred = ended + max(onset, usual), True
@@ -177,7 +177,7 @@ class Observer:
                 onset, caught_up = None, ended + patience  # the move may be yet to show
             if frame.time < caught_up:
                 still = []
-            elif still and self.differ(frame.sketch, still[0].sketch):
+            elif still and self.differ(frame.thumbnail, still[0].thumbnail):
                 still = [frame]
             else:
                 still.append(frame)
@@ -202,13 +202,13 @@ class Observer:
         deadline = frame.time + self.camera.settings.timeout / 2
         while frame.time < min(steady.time + _WARM_UP, deadline):
             frame = self.camera.read()
-            brightness = steady.sketch.mean()
-            adapting = abs(frame.sketch.mean() - brightness) > 0.03 * brightness + 1 / 255
-            if adapting or np.ptp(frame.sketch) < _BLANK:
+            brightness = steady.thumbnail.mean()
+            adapting = abs(frame.thumbnail.mean() - brightness) > 0.03 * brightness + 1 / 255
+            if adapting or np.ptp(frame.thumbnail) < _BLANK:
                 steady = frame
 
 
-def _clock_rows(early: Sketch, late: Sketch) -> NDArray[np.bool_]:
+def _clock_rows(early: Thumbnail, late: Thumbnail) -> NDArray[np.bool_]:
     """The rows of a small, stark change in a scene at rest, such as a stream's time stamp."""
     change = np.abs(match_exposure(late, early) - early).reshape(len(early), -1)
     stark = change > max(3 * _FAINTEST_CHANGE, 15 * np.median(change))

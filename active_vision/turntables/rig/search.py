@@ -7,7 +7,7 @@ import numpy as np
 
 from active_vision.errors import RunError
 from active_vision.turntables.protocol import shorter_turn
-from active_vision.turntables.rig.comparison import Sketch, distance, gap, progress, sure_gap
+from active_vision.turntables.rig.comparison import Thumbnail, distance, gap, progress, sure_gap
 from active_vision.turntables.rig.observer import Look, Observer
 from active_vision.turntables.rig.watchdog import NEAR
 
@@ -16,20 +16,20 @@ _GUESSES = 24  # a gear offers a wrong one for each tooth
 _ANCHORS = 6
 
 
-def shows(observer: Observer, target: float, wanted: Sketch) -> bool:
+def shows(observer: Observer, target: float, wanted: Thumbnail) -> bool:
     """Whether `target` shows `wanted`, to within about a degree."""
-    here = observer.look(target).sketch
+    here = observer.look(target).thumbnail
     if not observer.differ(here, wanted, 1.5):
         return True
-    onward = observer.look(target + NEAR).sketch
+    onward = observer.look(target + NEAR).thumbnail
     return sure_gap(here, wanted) < observer.tolerance + 0.3 * gap(here, onward)
 
 
-def home_in(observer: Observer, wanted: Sketch, around: float, reach: float) -> float:
+def home_in(observer: Observer, wanted: Thumbnail, around: float, reach: float) -> float:
     """The target, within about twice `reach` of `around`, that looks most like `wanted`."""
 
     def miss(look: Look) -> float:
-        return distance(look.sketch, wanted)
+        return distance(look.thumbnail, wanted)
 
     def look_at(target: float) -> Look:
         return observer.look(observer.table.snap(target))
@@ -40,7 +40,7 @@ def home_in(observer: Observer, wanted: Sketch, around: float, reach: float) -> 
         best, runner_up, _ = sorted(looks, key=miss)
         step /= 2
     # Over so short a stretch the picture changes in proportion to the angle.
-    share = np.clip(progress(wanted, best.sketch, runner_up.sketch), -0.5, 0.5)
+    share = np.clip(progress(wanted, best.thumbnail, runner_up.thumbnail), -0.5, 0.5)
     return float(best.target + share * (runner_up.target - best.target))
 
 
@@ -68,15 +68,15 @@ def count_true(observer: Observer, earlier: Sequence[Look]) -> int:
         # A plain view is the same at a wrong angle, so those before it are asked too.
         for look in _distinct(observer, reversed(earlier[:count])):
             target = observer.table.unwrap(look.target)
-            if not shows(observer, target, look.sketch):
+            if not shows(observer, target, look.thumbnail):
                 return False
-            if _flanks(observer, target, look.sketch):
+            if _flanks(observer, target, look.thumbnail):
                 break
         return True
 
     # Most often only the last is at fault, as when the table jammed just short of it.
     last = observer.look(observer.table.unwrap(earlier[-1].target))
-    good, bad = 1, len(earlier) + 1 - observer.contrast(last.sketch, earlier[-1].sketch, 1.0)
+    good, bad = 1, len(earlier) + 1 - observer.contrast(last.thumbnail, earlier[-1].thumbnail, 1.0)
     middle = bad - 1
     while middle > good:
         good, bad = (middle, bad) if holds(middle) else (good, middle)
@@ -90,15 +90,15 @@ def _guess_offsets(observer: Observer, earlier: Sequence[Look], plain: bool) -> 
     The sweep goes backward, as a table that was stopped on its way has left the last one behind.
     """
     here = observer.look(observer.table.unwrap(0.0))
-    if not observer.differ(here.sketch, earlier[-1].sketch, 2.0):
+    if not observer.differ(here.thumbnail, earlier[-1].thumbnail, 2.0):
         yield earlier[-1].target
     lags = [*np.arange(-_SWEEP, 360, _SWEEP), *np.arange(360 + _SWEEP / 2, 720, _SWEEP)]
     sweep = (observer.look(here.target - float(lag)) for lag in lags)
     for previous, look in pairwise(sweep):
-        misses = [distance(look.sketch, known.sketch) for known in earlier]
+        misses = [distance(look.thumbnail, known.thumbnail) for known in earlier]
         known = earlier[int(np.argmin(misses))]
-        close = min(misses) < 0.7 * distance(look.sketch, previous.sketch)
-        if close or (plain and not observer.differ(look.sketch, known.sketch)):
+        close = min(misses) < 0.7 * distance(look.thumbnail, previous.thumbnail)
+        if close or (plain and not observer.differ(look.thumbnail, known.thumbnail)):
             yield known.target - look.target
 
 
@@ -111,15 +111,17 @@ def _refine_offset(
         if homed and anchor is last:  # it may be the very one that a fault spoilt
             break
         target = observer.table.unwrap(anchor.target - offset)
-        if observer.differ(observer.look(target).sketch, anchor.sketch):
-            found = home_in(observer, anchor.sketch, target, _SWEEP / 2)
-            if not shows(observer, found, anchor.sketch):
+        if observer.differ(observer.look(target).thumbnail, anchor.thumbnail):
+            found = home_in(observer, anchor.thumbnail, target, _SWEEP / 2)
+            if not shows(observer, found, anchor.thumbnail):
                 return None
             offset, target, homed = offset + target - found, found, True
-        if flanks := _flanks(observer, target, anchor.sketch):
+        if flanks := _flanks(observer, target, anchor.thumbnail):
             # A smooth object matches at a slightly wrong angle. Its flanks tell by how much.
-            here = observer.look(target).sketch
-            return offset + 2 * NEAR * (progress(here, *flanks) - progress(anchor.sketch, *flanks))
+            here = observer.look(target).thumbnail
+            return offset + 2 * NEAR * (
+                progress(here, *flanks) - progress(anchor.thumbnail, *flanks)
+            )
     return offset
 
 
@@ -127,15 +129,17 @@ def _distinct(observer: Observer, looks: Iterable[Look]) -> list[Look]:
     """The first few that differ from each other."""
     chosen: list[Look] = []
     for look in looks:
-        if all(observer.contrast(look.sketch, other.sketch) for other in chosen):
+        if all(observer.contrast(look.thumbnail, other.thumbnail) for other in chosen):
             chosen.append(look)
         if len(chosen) == _ANCHORS:
             break
     return chosen
 
 
-def _flanks(observer: Observer, target: float, picture: Sketch) -> tuple[Sketch, Sketch] | None:
+def _flanks(
+    observer: Observer, target: float, picture: Thumbnail
+) -> tuple[Thumbnail, Thumbnail] | None:
     """The views to either side of `target`, if both differ strongly from its `picture`."""
-    behind, ahead = (observer.look(target + side * NEAR).sketch for side in (-1, 1))
+    behind, ahead = (observer.look(target + side * NEAR).thumbnail for side in (-1, 1))
     strong = all(observer.contrast(flank, picture, 4.0) for flank in (behind, ahead))
     return (behind, ahead) if strong else None

@@ -14,7 +14,7 @@ from active_vision.imaging.pictures import Image, Picture, working_image
 from active_vision.turntables.options import SourceOptions
 from active_vision.turntables.protocol import Pose, Turntable, View
 from active_vision.turntables.rig.camera import Camera
-from active_vision.turntables.rig.comparison import sketch
+from active_vision.turntables.rig.comparison import thumbnail
 from active_vision.turntables.rig.drivers import find_driver
 from active_vision.turntables.rig.observer import Look, Observer
 from active_vision.turntables.rig.search import count_true, find_offset
@@ -38,7 +38,7 @@ class Rig(Turntable):
         with ExitStack() as stack:
             driver = find_driver(settings.table.driver)(settings.table)
             stack.callback(driver.close)
-            camera = Camera(settings.camera, lambda picture: sketch(self._reduce(picture)))
+            camera = Camera(settings.camera, lambda picture: thumbnail(self._reduce(picture)))
             stack.callback(camera.close)
             self.by_hand = driver.by_hand
             self.table = Table(driver)
@@ -77,12 +77,14 @@ class Rig(Turntable):
             raise InputError("The camera's pictures have another shape than when the run began.")
         self.observer.measure_noise(self._reduce)  # the run's own crop may have been restored
         self._reference = images[0]
-        sketches = (self.observer.masked(sketch(image)) for image in images)
-        earlier = [Look(pose.angle, seen) for pose, seen in zip(poses, sketches, strict=True)]
+        thumbnails = (self.observer.masked(thumbnail(image)) for image in images)
+        earlier = [Look(pose.angle, seen) for pose, seen in zip(poses, thumbnails, strict=True)]
         self.watchdog.start()
         if self.watchdog.landmarks or not self.watchdog.featureless:
             # A calm at the end may be the very fault that stopped the scan.
-            while earlier[1:] and not self.observer.differ(earlier[-1].sketch, earlier[-2].sketch):
+            while earlier[1:] and not self.observer.differ(
+                earlier[-1].thumbnail, earlier[-2].thumbnail
+            ):
                 earlier.pop()
         if self.by_hand:  # the person's dial still shows the angle
             self.watchdog.carry_on(0.0, earlier)

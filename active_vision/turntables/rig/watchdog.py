@@ -57,11 +57,11 @@ class Watchdog:
         look = self.observer.look(target)
         self.seen.append(look)
         doubtful, self._doubtful = self._doubtful, None
-        if self._proved is None or self.observer.differ(look.sketch, self._proved.sketch):
+        if self._proved is None or self.observer.differ(look.thumbnail, self._proved.thumbnail):
             if far and self.observer.cut_short:
                 self._doubtful = look
             # A leap after a calm may be a camera coming back to life: was the calm real?
-            if doubtful and self.observer.contrast(look.sketch, doubtful.sketch, 4.0):
+            if doubtful and self.observer.contrast(look.thumbnail, doubtful.thumbnail, 4.0):
                 self._swing(doubtful, look, suspect=doubtful)
             self._proved = look
         elif (calm := abs(target - self._proved.target)) >= self._allowance and self.test(look):
@@ -80,28 +80,28 @@ class Watchdog:
             self.test(self._doubtful)
         first = self.landmarks[0].target
         turns = max(360.0, self.observer.table.unwrap(first) - first)
-        self._swing(*(Look(look.target + turns, look.sketch) for look in self.landmarks))
+        self._swing(*(Look(look.target + turns, look.thumbnail) for look in self.landmarks))
 
     def test(self, here: Look) -> bool:
         """Swing to an angle that looked different, and back. False if there is none."""
         others = [
-            Look(here.target + shorter_turn(other.target - here.target), other.sketch)
+            Look(here.target + shorter_turn(other.target - here.target), other.thumbnail)
             for other in self.seen
         ]
         if self._by_hand:  # a hand is not exact, so take the greatest contrast
-            others.sort(key=lambda other: -gap(other.sketch, here.sketch))
+            others.sort(key=lambda other: -gap(other.thumbnail, here.thumbnail))
         else:
             others.sort(key=lambda other: abs(other.target - here.target))
         for other in others:
             far_enough = abs(other.target - here.target) > NEAR / 2
-            if far_enough and self.observer.contrast(other.sketch, here.sketch):
+            if far_enough and self.observer.contrast(other.thumbnail, here.thumbnail):
                 self._swing(other, here, suspect=here)
                 return True
         return False
 
     def carry_on(self, offset: float, earlier: Iterable[Look]) -> None:
         """Join an interrupted scan, to which our angles are `offset` degrees more."""
-        self.landmarks = [Look(look.target + offset, look.sketch) for look in self.landmarks]
+        self.landmarks = [Look(look.target + offset, look.thumbnail) for look in self.landmarks]
         self.seen = [*self.landmarks, *earlier]
         self._proved, self._doubtful = self.seen[-1], None
 
@@ -111,12 +111,12 @@ class Watchdog:
         looks = [self.observer.look(targets.popleft())]
         while targets:
             first, second = looks[-1], self.observer.look(targets.popleft())
-            if self.observer.contrast(first.sketch, second.sketch):
+            if self.observer.contrast(first.thumbnail, second.thumbnail):
                 while second.target - first.target > 1.5 * NEAR:
                     looks.append(middle := self.observer.look((first.target + second.target) / 2))
                     halves = [(first, middle), (middle, second)]
-                    best = max(halves, key=lambda pair: gap(pair[0].sketch, pair[1].sketch))
-                    if not self.observer.contrast(best[0].sketch, best[1].sketch):
+                    best = max(halves, key=lambda pair: gap(pair[0].thumbnail, pair[1].thumbnail))
+                    if not self.observer.contrast(best[0].thumbnail, best[1].thumbnail):
                         break
                     first, second = best
                 return [*looks, first, second], [first, second]
@@ -137,15 +137,15 @@ class Watchdog:
         away, back = (self.observer.look(look.target) for look in (there, here))
         repeated = True
         if suspect and not self._by_hand:
-            change = sure_gap((back if suspect is here else away).sketch, suspect.sketch)
-            repeated = change < self.observer.tolerance + gap(there.sketch, here.sketch) / 3
+            change = sure_gap((back if suspect is here else away).thumbnail, suspect.thumbnail)
+            repeated = change < self.observer.tolerance + gap(there.thumbnail, here.thumbnail) / 3
         if (
             repeated
-            and abs(progress(away.sketch, there.sketch, here.sketch)) < slack
-            and abs(progress(back.sketch, here.sketch, there.sketch)) < slack
+            and abs(progress(away.thumbnail, there.thumbnail, here.thumbnail)) < slack
+            and abs(progress(back.thumbnail, here.thumbnail, there.thumbnail)) < slack
         ):
             return
-        if not self.observer.differ(away.sketch, back.sketch):
+        if not self.observer.differ(away.thumbnail, back.thumbnail):
             raise RunError(
                 f"The picture has stopped changing: {there.target % 360:.0f} and "
                 f"{here.target % 360:.0f} degrees looked different before, and now look the same. "
