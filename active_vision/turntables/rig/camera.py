@@ -16,19 +16,34 @@ from active_vision.errors import InputError, RunError
 from active_vision.imaging.pictures import Image, Picture
 from active_vision.turntables.rig.settings import CameraSettings, public_address
 
-_BACKLOG = 600  # frames kept for a reader that is busy, as it is during a move
-# For each backend and property: the values that mean manual and automatic, and the property
-# to pin where the camera had put it.
-_LOCKS: dict[str, dict[str, tuple[int, int, int, int | None]]] = {
+_BACKLOG = 600  # frames kept for a reader that is busy: at 30 a second, three turns of the table
+_ANY_SIZE = 16384  # more pixels than a camera has along a side; V4L2 grants the nearest size
+_MJPG = cv2.VideoWriter.fourcc(*"MJPG")
+
+
+class _Control(NamedTuple):
+    """An automatic control of a camera. The values are those of OpenCV's backends."""
+
+    switch: int
+    manual: int  # what the switch reads when the control is off
+    automatic: int | None = None  # what turns it on again, if not the value that it read before
+    pins: tuple[int, ...] = ()  # the setting to write back, where the switch would reset it
+
+
+_CONTROLS = {
     "V4L2": {
-        "exposure": (cv2.CAP_PROP_AUTO_EXPOSURE, 1, 3, None),
-        "white balance": (cv2.CAP_PROP_AUTO_WB, 0, 1, None),
-        "focus": (cv2.CAP_PROP_AUTOFOCUS, 0, 1, None),
+        "exposure": _Control(cv2.CAP_PROP_AUTO_EXPOSURE, 1),
+        "white balance": _Control(cv2.CAP_PROP_AUTO_WB, 0),
+        "focus": _Control(cv2.CAP_PROP_AUTOFOCUS, 0),
     },
+    # DirectShow cannot read the exposure's switch, so a lock could not be undone.
     "DSHOW": {
-        "exposure": (cv2.CAP_PROP_AUTO_EXPOSURE, 0, 1, cv2.CAP_PROP_EXPOSURE),
-        "white balance": (cv2.CAP_PROP_AUTO_WB, 0, 1, None),
-        "focus": (cv2.CAP_PROP_AUTOFOCUS, 0, 1, None),
+        "white balance": _Control(
+            cv2.CAP_PROP_AUTO_WB,
+            0,
+            pins=(cv2.CAP_PROP_WB_TEMPERATURE, cv2.CAP_PROP_WHITE_BALANCE_BLUE_U),  # by version
+        ),
+        "focus": _Control(cv2.CAP_PROP_AUTOFOCUS, 2, automatic=1),
     },
 }
 
@@ -36,7 +51,7 @@ _LOCKS: dict[str, dict[str, tuple[int, int, int, int | None]]] = {
 class Frame(NamedTuple):
     time: float  # of arrival, by time.monotonic
     thumbnail: Image
-    repeat: bool  # the same, byte for byte, as the frame before
+    repeat: bool  # the same, byte for byte, as the frame before, and not by the codec's design
 
 
 def open_capture(device: int | str, timeout: float) -> cv2.VideoCapture:
@@ -50,7 +65,21 @@ def open_capture(device: int | str, timeout: float) -> cv2.VideoCapture:
         # Each further decoding thread holds back one frame.
         return cv2.VideoCapture(device, cv2.CAP_FFMPEG, [*limits, cv2.CAP_PROP_N_THREADS, 1])
     backends = {"linux": cv2.CAP_V4L2, "win32": cv2.CAP_DSHOW}
-    return cv2.VideoCapture(device, backends.get(sys.platform, cv2.CAP_ANY))
+    capture = cv2.VideoCapture(device, backends.get(sys.platform, cv2.CAP_ANY))
+    if sys.platform == "linux":
+        # OpenCV would ask for 640 x 480, and uncompressed frames, which USB carries slowly.
+        capture.set(cv2.CAP_PROP_FOURCC, _MJPG)
+        _resize(capture, _ANY_SIZE, _ANY_SIZE)
+    return capture
+
+
+def _resize(capture: cv2.VideoCapture, width: int | None, height: int | None) -> None:
+    """A backend acts only once it has both sides, so a missing one keeps the picture's shape."""
+    sides = cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT
+    old_width, old_height = (max(capture.get(side), 1) for side in sides)
+    if scale := (width or 0) / old_width or (height or 0) / old_height:
+        capture.set(sides[0], width or round(scale * old_width))
+        capture.set(sides[1], height or round(scale * old_height))
 
 
 class Camera:
@@ -65,11 +94,14 @@ class Camera:
         self.is_stream = "://" in str(settings.device)
         self.reduce = reduce
         self.picture: Picture = np.empty((0, 0, 3), np.uint8)  # RGB
-        self.locked: list[str] = []
+        self.locked: dict[str, tuple[int, float]] = {}  # each with the setting that frees it
         self._frames: deque[Frame] = deque(maxlen=_BACKLOG)
         self._news = threading.Condition()
         self._lock_wanted, self._closing = threading.Event(), threading.Event()
         self._fault: str | None = None
+        if sys.platform == "darwin" and not self.is_stream:
+            # Only the main thread can show the request for permission to use a camera.
+            open_capture(settings.device, settings.timeout).release()
         self._thread = threading.Thread(target=self._run, name="camera", daemon=True)
         self._thread.start()
         with self._news:
@@ -78,7 +110,8 @@ class Camera:
             self.close()
             raise InputError(
                 f"The camera {self.name} gives no picture. Check camera.device (`rig init` lists "
-                "cameras), its cable or password, and that no other program is using it."
+                "cameras), its cable or password, that this program is allowed to use it, and that "
+                "no other program is using it."
             )
 
     def skip(self) -> None:
@@ -113,9 +146,8 @@ class Camera:
                 if capture.isOpened():
                     fault = self._stream(capture) or fault
             finally:
-                for control in self.locked:  # the settings would outlive this program
-                    switch, _, automatic, _ = _LOCKS[capture.getBackendName()][control]
-                    capture.set(switch, automatic)
+                for setting in self.locked.values():  # a lock would outlive this program
+                    capture.set(*setting)
                 capture.release()
         except cv2.error:  # its text may hold the address
             fault = "failed"
@@ -125,31 +157,31 @@ class Camera:
                 self._news.notify_all()
 
     def _stream(self, capture: cv2.VideoCapture) -> str | None:
-        for side, pixels in (
-            (cv2.CAP_PROP_FRAME_WIDTH, self.settings.width),
-            (cv2.CAP_PROP_FRAME_HEIGHT, self.settings.height),
-        ):
-            if pixels:
-                capture.set(side, pixels)
+        _resize(capture, self.settings.width, self.settings.height)
+        # H.264 and its kin send only what has changed, so at rest they do repeat frames.
+        whole_frames = not self.is_stream or capture.get(cv2.CAP_PROP_FOURCC) == _MJPG
         last_good = due = time.monotonic()
         while not self._closing.is_set():
             if self._lock_wanted.is_set():
                 self._lock_wanted.clear()
                 self._lock(capture)
-            if time.monotonic() < due and capture.grab():
+            good = capture.grab()
+            if good and time.monotonic() < due:
                 continue
-            good, pixels_read = capture.read()
+            began = time.thread_time()
+            if good:
+                good, pixels_read = capture.retrieve()
             now = time.monotonic()
             if not good:  # a first read, or a damaged frame, may fail without harm
                 if now - last_good > min(2.0, self.settings.timeout):
                     return None
                 self._closing.wait(0.02)
                 continue
-            began = time.thread_time()
             last_good, picture = now, cv2.cvtColor(pixels_read, cv2.COLOR_BGR2RGB)
             if self.picture.size and picture.shape != self.picture.shape:
                 return "changed the size of its pictures"
-            frame = Frame(now, self.reduce(picture), np.array_equal(picture, self.picture))
+            repeat = whole_frames and np.array_equal(picture, self.picture)
+            frame = Frame(now, self.reduce(picture), repeat)
             # Pass over frames rather than fall behind a camera too large for this computer.
             due = now + 2 * (time.thread_time() - began)
             with self._news:
@@ -159,13 +191,17 @@ class Camera:
         return None
 
     def _lock(self, capture: cv2.VideoCapture) -> None:
-        locks = _LOCKS.get(capture.getBackendName(), {})
-        refused: list[str] = []
-        for control, (switch, manual, _, pin) in locks.items():
-            if capture.get(switch) == manual and pin is None:
+        controls = _CONTROLS.get(capture.getBackendName(), {})
+        refused = [name for name in _CONTROLS["V4L2"] if controls and name not in controls]
+        for name, (switch, manual, automatic, pins) in controls.items():
+            if (was := capture.get(switch)) == manual:
                 continue  # the user's own setting, to be left as it is
-            held = capture.set(pin, capture.get(pin)) if pin else capture.set(switch, manual)
-            (self.locked if held else refused).append(control)
+            writes = [(pin, capture.get(pin)) for pin in pins] or [(switch, manual)]
+            # OpenCV reads -1 for what a camera or its backend lacks.
+            if was >= 0 and any(value >= 0 and capture.set(key, value) for key, value in writes):
+                self.locked[name] = switch, automatic or was
+            else:
+                refused.append(name)
         if refused:
             logging.getLogger(__name__).warning(
                 "The camera cannot lock its %s. Drifting brightness is corrected afterwards.",

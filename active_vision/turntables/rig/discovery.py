@@ -18,7 +18,7 @@ _TEMPLATE = """\
 [camera]
 {cameras}
 device = {device}  # an index, a device's path, or a stream's URL
-# width = 1280        # with height, the size to ask for; by default the camera's own
+# width = 1280        # the size to ask for; on Linux, by default the camera's largest
 # height = 720
 # lock = true         # hold exposure, white balance and focus, where the camera allows
 # settle = 0.2        # seconds for which the picture must hold still
@@ -30,14 +30,14 @@ driver = {driver}  # grbl (also grblHAL and FluidNC), marlin, horus, manual, or 
 {ports}
 {port}
 units_per_degree = 1.0  # `rig check` measures it; a negative value reverses the turn
-# baud = 115200       # marlin: 250000
+{baud}
 # axis = "X"
 # speed = 60.0        # degrees a second
 # step = 1.0          # the finest step, in degrees
 # run_up = 10.0       # degrees of forward approach; more than the backlash
 # timeout = 5.0       # seconds of silence before the controller counts as lost
 # unlock = false      # grbl, horus: clear an alarm on connecting
-# setup = []          # lines of your own to send on connecting, such as ["M211 S0"]
+# setup = []          # lines of your own to send on connecting, such as ["$H"] or ["M211 S0"]
 """
 
 
@@ -68,7 +68,9 @@ def list_serial_ports() -> list[Device]:
     return [Device(port.device, port.description) for port in ports]
 
 
-def write_rig_file(path: Path, driver: str, cameras: list[Device], ports: list[Device]) -> None:
+def write_rig_file(
+    path: Path, driver: str, cameras: list[Device], ports: list[Device], baud: int | None = None
+) -> None:
     """Write a commented rig file that names the first camera and port. Nothing is overwritten."""
 
     def listed(kind: str, devices: list[Device]) -> str:
@@ -80,6 +82,7 @@ def write_rig_file(path: Path, driver: str, cameras: list[Device], ports: list[D
         cameras=listed("camera", cameras),
         device=_toml(cameras[0].address if cameras else 0),
         driver=_toml(driver),
+        baud=f"baud = {baud}" if baud else "# baud = 115200       # marlin: 250000",
         ports=listed("serial port", ports),
         port=f"# {port}" if find_driver(driver).by_hand else port,
     )

@@ -196,15 +196,19 @@ class Observer:
         return stall
 
     def _warm_up(self) -> None:
-        """Discard frames while they are blank or the exposure is still adapting."""
+        """Discard frames while they are blank, held, or the exposure is still adapting.
+
+        A stream that lags may hold its first frame meanwhile, which would hide its noise.
+        """
         self.camera.skip()
         steady = frame = self.camera.read()
-        deadline = frame.time + self.camera.settings.timeout / 2
+        held, deadline = True, frame.time + self.camera.settings.timeout / 2
         while frame.time < min(steady.time + _WARM_UP, deadline):
             frame = self.camera.read()
+            held = held and frame.repeat
             brightness = steady.thumbnail.mean()
             adapting = abs(frame.thumbnail.mean() - brightness) > 0.03 * brightness + 1 / 255
-            if adapting or np.ptp(frame.thumbnail) < _BLANK:
+            if held or adapting or np.ptp(frame.thumbnail) < _BLANK:
                 steady = frame
 
 

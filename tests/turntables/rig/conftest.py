@@ -24,7 +24,7 @@ def rehearsal(tmp_path, monkeypatch):
         rig.file = tmp_path / "bench.toml"
         rig.file.write_text(
             f'[camera]\ndevice = "{rig.webcam.url}"\nsettle = 0.06\n{camera}\n'
-            f'[table]\ndriver = "{rig.driver}"\nport = "{rig.port}"\n{table}\n'
+            f'[table]\ndriver = "{rig.driver}"\nport = "{rig.port}"\nbaud = 115200\n{table}\n'
         )
         return rig
 

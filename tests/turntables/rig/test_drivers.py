@@ -2,26 +2,32 @@
 
 import io
 import re
+import select
 import signal
+import socket
 import threading
 import time
-from contextlib import closing
+from contextlib import closing, nullcontext, suppress
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+import serial
+from serial.rfc2217 import PortManager
 
 from active_vision import InputError, RunError
 from active_vision.turntables.rig import TableSettings, check_driver
 from active_vision.turntables.rig.drivers import find_driver
 from active_vision.turntables.rig.drivers.grbl import Grbl
-from active_vision.turntables.rig.rehearsal.grbl import GrblFirmware
+from active_vision.turntables.rig.rehearsal.grbl import GrblFirmware, GrblHalFirmware, RefusedError
 from active_vision.turntables.rig.table import Table
 
 DIALECTS = ["grbl", "grblhal", "marlin", "horus"]
 
 
 def connect(rig, kind=None, **settings):
-    settings = TableSettings(**{"driver": rig.driver, "port": rig.port, "speed": 3000} | settings)
+    usual = {"driver": rig.driver, "port": rig.port, "baud": 115200, "speed": 3000}
+    settings = TableSettings(**usual | settings)
     return closing((kind or find_driver(settings.driver))(settings))
 
 
@@ -159,6 +165,75 @@ def test_an_alarm_stops_the_run_and_is_cleared_only_on_request(rehearsal):
     assert b"$X" not in rig.heard
     with connect(rig, unlock=True) as driver:
         Table(driver).move(5)
+
+
+class AlarmedGrblHal(GrblHalFirmware):
+    """Reports its alarm's number. Alarm 11, which $22=5 raises, yields to homing alone."""
+
+    errors = GrblHalFirmware.errors | {"unhomed": "46"}
+
+    def status(self):
+        return super().status().replace("Alarm", f"Alarm:{self.alarm}")
+
+    def interpret(self, line):
+        if line == "$X" and self.alarm == 11:
+            raise RefusedError("unhomed")
+        if line == "$H":
+            self.alarm = 0
+        else:
+            yield from super().interpret(line)
+
+
+@pytest.mark.parametrize(
+    ("alarm", "settings", "advice"),
+    [
+        (3, {}, "unlock = true"),
+        (3, {"unlock": True}, None),
+        (3, {"setup": ["G21"]}, "table.unlock"),
+        (11, {}, r"\$H"),
+        (11, {"unlock": True}, r"\$H"),
+        (11, {"setup": ["$H"]}, None),
+        (11, {"setup": ["$h", "G21"], "unlock": True}, None),
+    ],
+)
+def test_grblhal_is_unlocked_or_homed_on_request(rehearsal, alarm, settings, advice):
+    rig = rehearsal("grblhal")
+    with rig.lock:
+        rig.firmware = AlarmedGrblHal(rig.platter.motor)
+        rig.firmware.alarm = alarm
+    with (
+        pytest.raises(RunError, match=advice) if advice else nullcontext(),
+        connect(rig, **settings) as driver,
+    ):
+        Table(driver).move(20)
+    assert rig.true_angle() == pytest.approx(0 if advice else 20, abs=0.12)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning:serial")
+@pytest.mark.parametrize("scheme", ["socket", "rfc2217"])
+def test_a_controller_is_reached_over_the_network(rehearsal, scheme):
+    def bridge():
+        with server.accept()[0] as client, serial.Serial(rig.port, timeout=0) as line:
+            client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            if scheme == "rfc2217":  # a pseudo-terminal lacks the modem lines that this sets
+                modem = serial.serial_for_url("loop://")
+                unwrap = PortManager(modem, SimpleNamespace(write=client.sendall)).filter
+            with suppress(ConnectionError):
+                while True:
+                    if client not in select.select([client, line], [], [])[0]:
+                        client.sendall(line.read(1024))
+                    elif data := client.recv(1024):
+                        line.write(b"".join(unwrap(data)) if scheme == "rfc2217" else data)
+                    else:
+                        return
+
+    rig = rehearsal()
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        (thread := threading.Thread(target=bridge, daemon=True)).start()
+        with connect(rig, port=f"{scheme}://127.0.0.1:{server.getsockname()[1]}") as driver:
+            Table(driver).move(30)
+        thread.join()
+    assert rig.true_angle() == pytest.approx(30, abs=0.12)
 
 
 def test_marlin_makes_a_move_too_short_for_its_planner(rehearsal):

@@ -61,6 +61,13 @@ def test_a_passer_by_does_not_shorten_the_wait(world):
         assert angle_error(LOPSIDED, rig.capture(angle).picture, angle) <= 0.25
 
 
+@pytest.mark.parametrize("lag", [1, 2, 3])
+def test_a_stream_that_holds_its_first_frame_while_it_lags_still_settles(world, lag):
+    rig = world(LOPSIDED, lag=lag, held=lag, noise=0.02).open()
+    assert rig.noise == pytest.approx(0.02, rel=0.1)
+    assert angle_error(LOPSIDED, rig.capture(30).picture, 30) <= 0.25
+
+
 def test_a_longer_lag_can_be_declared(world):
     view = world(LOPSIDED, lag=4.5).open({"lag": 5}).capture(30)
     assert angle_error(LOPSIDED, view.picture, 30) <= 0.25

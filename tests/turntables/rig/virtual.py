@@ -31,6 +31,7 @@ class World:
         self.freeze = None  # "exact", or "noisy" as when a frozen picture is compressed anew
         self.stall = 0.0  # seconds for which the stream pauses once, and then stays behind
         self.jpeg = None  # quality
+        self.held = 0.0  # seconds for which a new stream repeats its first frame
         self.unplugged = False
         self.by_hand = False
         vars(self).update(faults)
@@ -124,7 +125,7 @@ class Camera:
         if not world.freeze or self.shown is None:
             scene = world.scene(world.angle_at(self.time - world.lag))
             self.shown = scene * world.gain(self.time) + 255 * world.offset(self.time)
-        if world.freeze != "exact" or previous is None:
+        if previous is None or not (world.freeze == "exact" or self.time < world.held):
             grain = 255 * world.noise * world.random.standard_normal((*self.shown.shape[:2], 1))
             self.picture = (self.shown + grain).clip(0, 255).round().astype(np.uint8)
             if world.jpeg:

@@ -3,20 +3,23 @@
 import re
 import time
 from collections.abc import Container
+from contextlib import suppress
 from typing import NamedTuple
 
 from active_vision.errors import InputError, RunError
 from active_vision.turntables.rig.drivers.link import SerialDriver
 
 _POLL = 0.2  # Grbl asks for five status requests a second at most
+_HOMING = 60.0  # seconds for a turn at the factory homing rate of 500 units a minute, and more
 _RESET = "\x18"
-_STATUS = re.compile(r"<(\w+(?::\d)?)[|,].*>")
+_STATUS = re.compile(r"<(\w+)(:\d+)?([|,]).*>")  # the state, its substate and the separator
 _BANNER = re.compile(r"(Grbl|GrblHAL|Horus) \d|.*FluidNC v\d")
 _MEANINGS = {
     "error:8": "it is not idle",
-    "error:9": "it is locked by an alarm",
+    "error:9": "it is locked by an alarm; see table.unlock",
     "error:20": "it does not know that command or axis",
     "error:36": "it does not know that axis",
+    "error:46": 'it must be homed first: begin table.setup with "$H"',
     "ALARM:1": "a limit switch was hit",
     "ALARM:2": "the target is past its soft limits, which a turntable needs off: $20=0",
     "ALARM:3": "it was reset during a move",
@@ -42,15 +45,18 @@ class Grbl(SerialDriver):
         if state == self.held:
             self._brake()
         self._clear_line()
-        if state == "Alarm":
-            if not self.settings.unlock:
-                raise RunError(
-                    f"The table's controller on {self.link.name} is locked by an alarm. Make sure "
-                    "that the table is free to turn, then set unlock = true under [table]."
-                )
-            self._command("$X")
-        for line in self.settings.setup:
-            self._command(line)
+        if state == "Alarm" and self.settings.unlock:
+            with suppress(RunError):  # grblHAL may insist on homing, which the setup can do
+                self._command("$X")
+            self._clear_line()
+        for line in self.settings.setup:  # Grbl is silent while it homes
+            self._command(line, travel=_HOMING * self.settings.feed * ("$H" in line.upper()))
+        if self._await(("Idle", "Alarm")).state == "Alarm":
+            unlock = "reset it" if self.settings.unlock else "set unlock = true under [table]"
+            raise RunError(
+                f"The table's controller on {self.link.name} is locked by an alarm. Make sure that "
+                f'the table is free to turn, then {unlock}. If it must be homed, set setup = ["$H"].'
+            )
         self._read_settings()
         self._prepare()
         self._connecting = False
@@ -164,7 +170,7 @@ class Grbl(SerialDriver):
         fields = re.findall(r"(MPos|WPos|WCO):(-?\d+\.?\d*(?:,-?\d+\.?\d*)*)", line)
         if not report or not any(name != "WCO" for name, _ in fields):
             return None
-        if line[report.end(1)] != self.separator:
+        if report[3] != self.separator:
             raise InputError(
                 f"The controller on {self.link.name} does not speak {self.settings.driver}. The "
                 'drivers are "grbl" for Grbl 1.1 and later, and "horus" for a Ciclop.'
@@ -176,7 +182,8 @@ class Grbl(SerialDriver):
         self._offset = coordinates.pop("WCO", self._offset)
         if len(coordinates) == 2:
             self._offset = coordinates["MPos"] - coordinates["WPos"]
-        return Status(report[1], coordinates)
+        # Only the substate of a hold matters. grblHAL also numbers others, as in Alarm:11.
+        return Status(report[1] + (report[2] or "") * (report[1] == "Hold"), coordinates)
 
     def _stuck(self, status: Status | None) -> RunError:
         if status is None:

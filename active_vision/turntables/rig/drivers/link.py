@@ -22,15 +22,16 @@ class Link:
         self.name = public_address(settings.port)
         self.timeout = settings.timeout
         self._received = b""
+        remote = settings.port.lower().startswith("rfc2217://")  # its socket has its own deadline
         try:
             self._port = serial.serial_for_url(
                 settings.port,
                 baudrate=settings.baud or baud,
                 timeout=_TICK,
-                write_timeout=settings.timeout,
+                write_timeout=None if remote else settings.timeout,
                 exclusive=True,
             )
-        except (OSError, ValueError) as error:
+        except (OSError, ValueError, NotImplementedError) as error:
             cause = str(error).replace(settings.port, self.name)
             raise InputError(
                 f"Cannot open the table's port {self.name} ({cause}). Check table.port and the "

@@ -95,7 +95,8 @@ class Rehearsal:
 
     def write_rig_file(self, path: PathLike) -> Path:
         camera, port = Device(self.webcam.url, "simulated"), Device(self.port, "simulated")
-        write_rig_file(Path(path), self.driver, [camera], [port])
+        # A pseudo-terminal may take only the standard rates, and Marlin's is not one of them.
+        write_rig_file(Path(path), self.driver, [camera], [port], baud=115200)
         return Path(path)
 
     def __enter__(self) -> Self:
