@@ -84,11 +84,13 @@ def measure(dialect: str, plan: dict[str, Any], live: bool) -> str:
             time_calls(rig.table.driver, "move"),
             time_calls(rig.observer.camera, "read"),
         )
-        tests = [time_calls(rig.watchdog, name) for name in ("_probe", "_swing")]
+        looks, own, capture = time_calls(rig.observer, "look"), [], rig.watchdog.capture
+        # The first look of a capture is its own. Every other look tests the rig.
+        rig.watchdog.capture = lambda target: own.append(len(looks)) or capture(target)
         began = time.perf_counter()
         run = explore(rig, out=folder / "run", on_capture=show, **plan)
         total = time.perf_counter() - began
-    waiting, testing = sum(moves + frames), sum(map(sum, tests))
+    waiting, testing = sum(moves + frames), sum(looks) - sum(looks[index] for index in own)
     return (
         f"| {dialect} | {run.policy}{', `--live`' * live} | {len(run.captures)} | {waiting:.1f} "
         f"| {total - waiting:.2f} | {total / waiting - 1:.1%} | {testing:.1f} |"

@@ -113,3 +113,4 @@ def simulate(
             threading.Event().wait()
         finally:
             out.unlink(missing_ok=True)
+            out.with_suffix(".checked").unlink(missing_ok=True)

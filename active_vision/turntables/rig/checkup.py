@@ -8,11 +8,11 @@ import numpy as np
 from active_vision.errors import RunError
 from active_vision.turntables.rig.comparison import distance
 from active_vision.turntables.rig.observer import Look, Observer
-from active_vision.turntables.rig.search import home_in, shows
+from active_vision.turntables.rig.scale import measure_turn
+from active_vision.turntables.rig.search import home_in
 from active_vision.turntables.rig.turntable import Rig
 from active_vision.turntables.rig.watchdog import NEAR
 
-_LONGEST_TURN = 20 * 360.0  # commanded degrees after which we stop waiting for the first picture
 _CLOSURE = 0.5  # degrees by which a turn may miss
 _WIDEST_BACKLASH = 18.0
 
@@ -72,6 +72,7 @@ def check_rig(rig: Rig, on_stage: Callable[[str], None] = lambda stage: None) ->
     except RunError as error:
         found.problems.append(str(error))
     found.drift = float(np.ptp(observer.exposures) / np.mean(observer.exposures))
+    rig.record_check(passed=not found.problems)
     return found
 
 
@@ -84,7 +85,7 @@ def _check_motor(rig: Rig, found: Checkup, on_stage: Callable[[str], None]) -> N
     rig.table.run_up = max(settings.run_up, _WIDEST_BACKLASH)
 
     on_stage("Does a turn bring the first picture back?")
-    turn = found.turn = _measure_turn(observer, mark)
+    turn = found.turn = measure_turn(observer, mark)
     found.units_per_degree = float(f"{settings.units_per_degree * turn / 360:.5g}")
     if abs(turn - 360) <= _CLOSURE + rig.table.resolution:
         found.units_per_degree = settings.units_per_degree
@@ -104,56 +105,6 @@ def _check_motor(rig: Rig, found: Checkup, on_stage: Callable[[str], None]) -> N
             f"The backlash of {found.backlash:.1f} degrees is too much for the run-up. Tighten the "
             f"drive, or set run_up = {2 * found.backlash:.0f} under [table]."
         )
-
-
-def _measure_turn(observer: Observer, mark: Look) -> float:
-    """The shortest command that brings `mark` back."""
-    if not observer.differ(observer.look(mark.target + 360).thumbnail, mark.thumbnail):
-        turn = 360.0
-    elif shows(observer, mark.target + 360, mark.thumbnail):
-        turn = home_in(observer, mark.thumbnail, mark.target + 360, 1.0) - mark.target
-    else:
-        turn = _walk_round(observer, mark)
-    # The table may have gone round several times meanwhile.
-    again = mark.target + turn
-    for factor in (7, 5, 3, 2):
-        while turn / factor > NEAR and shows(observer, again + turn / factor, mark.thumbnail):
-            turn /= factor
-    return turn
-
-
-def _walk_round(observer: Observer, mark: Look) -> float:
-    """Walk on in growing strides until a picture falls among the closely spaced first ones.
-
-    Strides in proportion to the way covered suit any gearing, at a cost that is its logarithm.
-    """
-    table = observer.table
-    looks, way, run_up = [observer.look(mark.target)], 0.0, table.run_up
-    while way < _LONGEST_TURN:
-        way += max(0.5, 2 * table.resolution, way / 8)
-        table.run_up = max(run_up, way / 20)  # a slow table has its backlash magnified
-        looks.append(look := observer.look(mark.target + way))
-        early = [old for old in looks if old.target - mark.target <= way / 3]
-        if len(early) < 3:
-            continue
-        index = min(
-            range(1, len(early)), key=lambda i: distance(look.thumbnail, early[i].thumbnail)
-        )
-        before, match, after = looks[index - 1 : index + 2]
-        if not (
-            observer.differ(before.thumbnail, after.thumbnail)
-            and distance(look.thumbnail, match.thumbnail)
-            < 0.7 * distance(before.thumbnail, after.thumbnail)
-        ):
-            continue
-        reach = (after.target - before.target) / 2
-        turn = home_in(observer, match.thumbnail, look.target, reach) - match.target
-        if all(shows(observer, old.target + turn, old.thumbnail) for old in (mark, early[-1])):
-            return turn
-    raise RunError(
-        f"The first picture did not come back in {_LONGEST_TURN:.0f} degrees. The table slips or "
-        "jams, or units_per_degree is over twenty times too small."
-    )
 
 
 def _measure_backlash(observer: Observer, mark: Look, scale: float) -> float:

@@ -35,6 +35,9 @@ class Look(NamedTuple):
     target: float  # degrees, not wrapped
     thumbnail: Thumbnail
 
+    def turned(self, degrees: float) -> "Look":
+        return self._replace(target=self.target + degrees)
+
 
 class Observer:
     """Moves the table and watches the camera until the picture can be trusted."""

@@ -7,7 +7,14 @@ import numpy as np
 
 from active_vision.errors import RunError
 from active_vision.turntables.protocol import shorter_turn
-from active_vision.turntables.rig.comparison import Thumbnail, distance, gap, progress, sure_gap
+from active_vision.turntables.rig.comparison import (
+    Thumbnail,
+    distance,
+    gap,
+    progress,
+    sure_gap,
+    unexplained,
+)
 from active_vision.turntables.rig.observer import Look, Observer
 from active_vision.turntables.rig.watchdog import NEAR
 
@@ -21,6 +28,8 @@ def shows(observer: Observer, target: float, wanted: Thumbnail) -> bool:
     here = observer.look(target).thumbnail
     if not observer.differ(here, wanted, 1.5):
         return True
+    if unexplained(here, wanted).max() > 4 * observer.tolerance:
+        return False
     onward = observer.look(target + NEAR).thumbnail
     return sure_gap(here, wanted) < observer.tolerance + 0.3 * gap(here, onward)
 

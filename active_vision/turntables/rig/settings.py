@@ -1,13 +1,12 @@
 """The rig file. Lengths of time are in seconds, angles in degrees."""
 
+import hashlib
 import re
-from typing import Annotated, Any
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from active_vision.turntables.options import MIN_STEP
-
-Positive = Annotated[float, Field(gt=0)]
 
 
 class _Section(BaseModel):
@@ -18,8 +17,8 @@ class _Section(BaseModel):
 
 class CameraSettings(_Section):
     device: int | str = Field(repr=False)  # an index, a path, or a URL that may hold a password
-    width: int | None = Field(None, gt=0)
-    height: int | None = Field(None, gt=0)
+    width: int | None = Field(None, gt=0, lt=2**16)
+    height: int | None = Field(None, gt=0, lt=2**16)
     lock: bool = True  # exposure, white balance and focus
     lag: float | None = Field(None, ge=0, le=60)  # assume at least this much
     settle: float = Field(0.2, ge=0, le=60)  # how long the picture must hold still
@@ -39,10 +38,10 @@ class CameraSettings(_Section):
 class TableSettings(_Section):
     driver: str
     port: str | None = Field(None, repr=False, min_length=1)  # a path, or a URL of pyserial's
-    baud: int | None = Field(None, gt=0)  # the driver's usual rate, if not given
+    baud: int | None = Field(None, gt=0, lt=2**31)  # the driver's usual rate, if not given
     axis: str = Field("X", pattern="^[XYZABCxyzabc]$")
     units_per_degree: float = 1.0  # negative reverses the direction
-    speed: Positive = 60.0  # degrees a second
+    speed: float = Field(60.0, gt=0, le=1e5)  # degrees a second
     step: float = Field(1.0, ge=MIN_STEP, le=180)  # the finest
     run_up: float = Field(10.0, gt=0, le=90)  # must exceed the backlash
     timeout: float = Field(5.0, gt=0, le=600)  # of silence from the controller
@@ -66,6 +65,12 @@ class TableSettings(_Section):
 class RigSettings(_Section):
     camera: CameraSettings
     table: TableSettings
+
+    def fingerprint(self, resolution: float) -> str:
+        """A digest of what `rig check` vouches for. An address enters without its password."""
+        table = self.table.model_dump(exclude={"port", "baud", "step", "timeout", "unlock"})
+        devices = map(public_address, (self.camera.device, self.table.port or ""))
+        return hashlib.sha256(repr((table, *devices, resolution)).encode()).hexdigest()
 
 
 def public_address(address: int | str) -> str:

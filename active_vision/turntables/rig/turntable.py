@@ -17,6 +17,7 @@ from active_vision.turntables.rig.camera import Camera
 from active_vision.turntables.rig.comparison import thumbnail
 from active_vision.turntables.rig.drivers import find_driver
 from active_vision.turntables.rig.observer import Look, Observer
+from active_vision.turntables.rig.scale import refuse_extra_turns
 from active_vision.turntables.rig.search import count_true, find_offset
 from active_vision.turntables.rig.settings import RigSettings
 from active_vision.turntables.rig.table import Table
@@ -31,7 +32,14 @@ class Rig(Turntable):
 
     repeatable = False
 
-    def __init__(self, settings: RigSettings, options: SourceOptions, name: str = "rig") -> None:
+    def __init__(
+        self,
+        settings: RigSettings,
+        options: SourceOptions,
+        name: str = "rig",
+        record: Path | None = None,
+    ) -> None:
+        """`record` is the file that remembers the settings with which `rig check` last passed."""
         self.name, self.size, self.color = name, options.size, options.color
         self.settings = settings
         self._reference: Image | None = None  # every working image gets this one's brightness
@@ -42,6 +50,7 @@ class Rig(Turntable):
             stack.callback(camera.close)
             self.by_hand = driver.by_hand
             self.table = Table(driver)
+            self._record, self._fingerprint = record, settings.fingerprint(driver.resolution)
             self.step = max(options.step or settings.table.step, self.table.resolution)
             self.observer = Observer(camera, self.table, expect_motion=not options.featureless)
             if options.crop == "auto":
@@ -105,6 +114,29 @@ class Rig(Turntable):
 
     def confirm(self) -> None:
         self.watchdog.confirm()
+        if self.by_hand:
+            self.notes = ("The table was turned by hand, so its angles are taken on trust.",)
+        elif not self.checked:
+            if self.watchdog.landmarks:
+                refuse_extra_turns(self.observer, self.watchdog.landmarks[1])
+            self.notes = (
+                "This rig has never passed `rig check` with these settings. The pictures of a "
+                "plain or symmetric object cannot show that its angles are right.",
+            )
+
+    @property
+    def checked(self) -> bool:
+        """Whether the last `rig check` passed, and had these settings."""
+        record = self._record
+        return bool(
+            record and record.is_file() and self._fingerprint.encode() in record.read_bytes()
+        )
+
+    def record_check(self, passed: bool) -> None:
+        if self._record and passed:
+            self._record.write_text(f"rig check passed, format 1: {self._fingerprint}\n")
+        elif self._record:
+            self._record.unlink(missing_ok=True)
 
     def describe(self) -> dict[str, Any]:
         return super().describe() | {
@@ -131,6 +163,6 @@ def open_rig(path: Path, options: SourceOptions) -> Rig:
     """Connect to the camera and the table that a rig file names, and measure the noise."""
     settings = read_settings(path, RigSettings)
     try:
-        return Rig(settings, options, path.stem)
+        return Rig(settings, options, path.stem, path.with_suffix(".checked"))
     except InputError as error:
         raise InputError(f"{path}: {error}") from None

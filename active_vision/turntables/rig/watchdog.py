@@ -12,15 +12,20 @@ import numpy as np
 
 from active_vision.errors import RunError
 from active_vision.turntables.protocol import shorter_turn
-from active_vision.turntables.rig.comparison import gap, progress, sure_gap
+from active_vision.turntables.rig.comparison import gap, progress, spread, sure_gap, unexplained
 from active_vision.turntables.rig.observer import Look, Observer
 
 NEAR = 5.0  # degrees between the two landmarks
 
 _PROBES = (-NEAR, 0.0, 47.0, 139.0, 251.0, 353.0)  # no likely symmetry makes them all alike
 _FINE_PROBE = 13.0
+_SECTOR = 90.0  # degrees; a mark on an object's side stays in view for longer than this
+# The share of an object's contrast by which light and compression may alter a view of it. On
+# simulated rigs 0.1 refuses some sound scans through H.264, and 0.3 still finds slips.
+_RELIGHTING = 0.25
 _CAUSES = (
-    "The table may be jammed or slipping, its motor may have no power, or the camera may be frozen"
+    "The table may be jammed or slipping, its motor may have no power, table.units_per_degree may "
+    "be wrong, or the camera may be frozen"
 )
 
 
@@ -71,7 +76,11 @@ class Watchdog:
         return look
 
     def confirm(self) -> None:
-        """Find the landmarks again, whole turns on: lost steps and wrong gearing show here too."""
+        """Go round once more, and demand the earlier pictures: slips and a wrong scale show here.
+
+        The landmarks tell a small error. The first look in each sector tells a large one, which
+        can leave the landmarks as they were if the object is nearly symmetric.
+        """
         if not self.landmarks:
             if self.seen[1:] and not self.test(self.seen[-1]) and not self.featureless:
                 raise self._never_changed()
@@ -79,8 +88,26 @@ class Watchdog:
         if self._doubtful:
             self.test(self._doubtful)
         first = self.landmarks[0].target
-        turns = max(360.0, self.observer.table.unwrap(first) - first)
-        self._swing(*(Look(look.target + turns, look.thumbnail) for look in self.landmarks))
+        start = self.observer.table.unwrap(first)
+        sectors: dict[float, Look] = {}
+        for look in self.seen:
+            way = (look.target - first) % 360
+            if way > 2 * NEAR:
+                sectors.setdefault(way // _SECTOR, Look(start + way, look.thumbnail))
+        earlier = [look.turned(start - first) for look in self.landmarks]
+        earlier += [sectors[sector] for sector in sorted(sectors)]
+        again = self._swing(*earlier[:2])
+        again += [self.observer.look(look.target) for look in earlier[2:]]
+        earlier += [look.turned(360) for look in earlier[:2]]
+        again += self._swing(*earlier[-2:])
+        # What stays the same all the way round is background, which may have changed meanwhile.
+        change = spread([look.thumbnail for look in again])
+        turning = change > self.observer.tolerance
+        limit = 2 * self.observer.tolerance + _RELIGHTING * change.max()
+        for then, now in zip(earlier, again, strict=True):
+            pair = then.thumbnail, now.thumbnail
+            if (np.maximum(unexplained(*pair), unexplained(*pair[::-1])) > limit)[turning].any():
+                raise _not_as_before(then.target)
 
     def test(self, here: Look) -> bool:
         """Swing to an angle that looked different, and back. False if there is none."""
@@ -101,7 +128,7 @@ class Watchdog:
 
     def carry_on(self, offset: float, earlier: Iterable[Look]) -> None:
         """Join an interrupted scan, to which our angles are `offset` degrees more."""
-        self.landmarks = [Look(look.target + offset, look.thumbnail) for look in self.landmarks]
+        self.landmarks = [look.turned(offset) for look in self.landmarks]
         self.seen = [*self.landmarks, *earlier]
         self._proved, self._doubtful = self.seen[-1], None
 
@@ -128,7 +155,7 @@ class Watchdog:
                 looks.append(second)
         return looks, []
 
-    def _swing(self, there: Look, here: Look, suspect: Look | None = None) -> None:
+    def _swing(self, there: Look, here: Look, suspect: Look | None = None) -> list[Look]:
         """Visit both, and demand of each the picture that it showed before.
 
         A `suspect`, one of the two, was taken a moment ago and so must come back almost exactly.
@@ -144,21 +171,25 @@ class Watchdog:
             and abs(progress(away.thumbnail, there.thumbnail, here.thumbnail)) < slack
             and abs(progress(back.thumbnail, here.thumbnail, there.thumbnail)) < slack
         ):
-            return
+            return [away, back]
         if not self.observer.differ(away.thumbnail, back.thumbnail):
             raise RunError(
                 f"The picture has stopped changing: {there.target % 360:.0f} and "
                 f"{here.target % 360:.0f} degrees looked different before, and now look the same. "
                 f"{_CAUSES}."
             )
-        raise RunError(
-            f"The view near {here.target % 360:.0f} degrees is not what it was. The table may have "
-            "jammed or slipped, the camera may have frozen for a while, something may have been "
-            "nudged, or table.units_per_degree may be wrong. `rig check` tells which."
-        )
+        raise _not_as_before(here.target)
 
     def _never_changed(self) -> RunError:
         return RunError(
             f"The picture does not change as the table turns. {_CAUSES} or pointing elsewhere. "
             "If the object truly looks the same from every side, add --featureless."
         )
+
+
+def _not_as_before(target: float) -> RunError:
+    return RunError(
+        f"The view near {target % 360:.0f} degrees is not what it was. The table may have jammed "
+        "or slipped, the camera may have frozen for a while, something may have been nudged, or "
+        "table.units_per_degree may be wrong. `rig check` tells which."
+    )

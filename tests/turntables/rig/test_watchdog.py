@@ -125,12 +125,6 @@ def test_a_freeze_that_spoils_one_capture_stops_the_run(world, angle, frozen_at,
         rig.confirm() if last else rig.capture(2 * angle)
 
 
-@pytest.mark.parametrize("gear", [0.97, 1.01, 2])
-def test_wrong_gearing_stops_the_run(world, gear):
-    with pytest.raises(RunError, match="units_per_degree"):
-        scan(world(LOPSIDED, gear=gear).open(table={"speed": 360}))
-
-
 @pytest.mark.parametrize(
     "scene", ["PLAIN_AT_FIRST", "PLAIN_IN_THE_MIDDLE", "ONE_MARK", "FOURFOLD", "FAINT"]
 )

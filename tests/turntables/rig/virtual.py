@@ -2,6 +2,7 @@
 
 import math
 
+import av
 import cv2
 import numpy as np
 
@@ -32,6 +33,7 @@ class World:
         self.stall = 0.0  # seconds for which the stream pauses once, and then stays behind
         self.jpeg = None  # quality
         self.held = 0.0  # seconds for which a new stream repeats its first frame
+        self.h264 = None  # an `H264`
         self.unplugged = False
         self.by_hand = False
         vars(self).update(faults)
@@ -46,11 +48,11 @@ class World:
     def monotonic(self):
         return self.now
 
-    def open(self, camera=None, table=None, **options):
+    def open(self, camera=None, table=None, record=None, **options):
         settings = RigSettings(
             camera={"device": 0} | (camera or {}), table={"driver": "virtual"} | (table or {})
         )
-        return Rig(settings, SourceOptions(**options))
+        return Rig(settings, SourceOptions(**options), record=record)
 
     def when(self, count, **faults):
         """An `on_capture` that brings on the faults after that many captures."""
@@ -77,6 +79,24 @@ class World:
             return origin + (target - origin) * share * share * (3 - 2 * share)
         since = min(time - end, 99)
         return target + self.vibration * math.exp(-since / 0.2) * math.sin(25 * since)
+
+
+class H264:
+    """A real encoder and decoder, with ten seconds between key frames."""
+
+    def __init__(self, shape, quality=28):
+        self.encoder, self.decoder = (
+            av.CodecContext.create("libx264", "w"),
+            av.CodecContext.create("h264", "r"),
+        )
+        self.encoder.height, self.encoder.width = shape[:2]
+        self.encoder.pix_fmt, self.encoder.gop_size = "yuv420p", round(10 / INTERVAL)
+        self.encoder.framerate, self.encoder.thread_count = round(1 / INTERVAL), 1
+        self.encoder.options = {"preset": "veryfast", "tune": "zerolatency", "crf": str(quality)}
+
+    def __call__(self, picture):
+        (packet,) = self.encoder.encode(av.VideoFrame.from_ndarray(picture))
+        return self.decoder.decode(packet)[0].to_ndarray(format="rgb24")
 
 
 class Motor(Driver):
@@ -131,7 +151,10 @@ class Camera:
             if world.jpeg:
                 data = cv2.imencode(".jpg", self.picture, [cv2.IMWRITE_JPEG_QUALITY, world.jpeg])[1]
                 self.picture = cv2.imdecode(data, cv2.IMREAD_COLOR)
-        return Frame(self.time, self.reduce(self.picture), np.array_equal(previous, self.picture))
+        if world.h264:
+            self.picture = world.h264(self.picture)
+        repeat = not world.h264 and np.array_equal(previous, self.picture)
+        return Frame(self.time, self.reduce(self.picture), repeat)
 
     def lock(self):
         pass

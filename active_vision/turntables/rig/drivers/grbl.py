@@ -13,6 +13,7 @@ _POLL = 0.2  # Grbl asks for five status requests a second at most
 _HOMING = 60.0  # seconds for a turn at the factory homing rate of 500 units a minute, and more
 _RESET = "\x18"
 _STATUS = re.compile(r"<(\w+)(:\d+)?([|,]).*>")  # the state, its substate and the separator
+_FIELD = re.compile(r"[|,](MPos|WPos|WCO):(-?\d+\.?\d*(?:,-?\d+\.?\d*)*)(?=[|>]|,[A-Z])")
 _BANNER = re.compile(r"(Grbl|GrblHAL|Horus) \d|.*FluidNC v\d")
 _MEANINGS = {
     "error:8": "it is not idle",
@@ -55,7 +56,7 @@ class Grbl(SerialDriver):
             unlock = "reset it" if self.settings.unlock else "set unlock = true under [table]"
             raise RunError(
                 f"The table's controller on {self.link.name} is locked by an alarm. Make sure that "
-                f'the table is free to turn, then {unlock}. If it must be homed, set setup = ["$H"].'
+                f'the table is free to turn, then {unlock}. To home it, set setup = ["$H"].'
             )
         self._read_settings()
         self._prepare()
@@ -167,7 +168,7 @@ class Grbl(SerialDriver):
             if _BANNER.match(line):
                 raise self.link.reboot()
         report = _STATUS.fullmatch(line)
-        fields = re.findall(r"(MPos|WPos|WCO):(-?\d+\.?\d*(?:,-?\d+\.?\d*)*)", line)
+        fields = _FIELD.findall(line)
         if not report or not any(name != "WCO" for name, _ in fields):
             return None
         if report[3] != self.separator:

@@ -1,0 +1,109 @@
+"""How far the table really turns for each degree that it is told to."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from active_vision.errors import RunError
+from active_vision.imaging.flow import dense_flow
+from active_vision.turntables.rig.comparison import Thumbnail, distance, spread
+from active_vision.turntables.rig.observer import Look, Observer
+from active_vision.turntables.rig.search import home_in, shows
+from active_vision.turntables.rig.watchdog import NEAR
+
+_LONGEST_TURN = 20 * 360.0  # commanded degrees after which we stop waiting for the first picture
+_PAIRS = 5  # of close views, to find the fastest motion in; a prime, so that few are alike
+
+
+def refuse_extra_turns(observer: Observer, mark: Look) -> None:
+    """Stop a table that goes round several times for one, and so brings every picture back.
+
+    The pictures then repeat, as those of a symmetric object do, but they move too fast.
+    If they repeat k times, the speed is about 1 on a sound rig and about k on this one, so the
+    limit is the geometric mean. Perspective reaches it for k = 2 only within three radii.
+    """
+    mark = mark._replace(target=observer.table.unwrap(mark.target))
+    turn = _shortest_turn(observer, mark.turned(-360), 360.0)
+    if turn < 360 and _speed(observer, turn) > np.sqrt(360 / turn):
+        raise RunError(
+            f"The pictures repeat every {turn:.3g} degrees, and move too fast for a symmetric "
+            "object, so table.units_per_degree seems too large. Run `rig check` with a lopsided "
+            "object. It gives the right value, or clears the rig so that this scan can finish."
+        )
+
+
+def _speed(observer: Observer, turn: float) -> float:
+    """The fastest motion in the picture, in half-widths of the object for each radian commanded.
+
+    No point is further from the axis than the object reaches, so this is about 1 at most, or
+    sqrt((d + 1) / (d - 1)) from d radii away. It is 0 if the object does not fit in the picture.
+    """
+    step = turn / 36  # ten true degrees at most, which the flow can follow
+    starts = observer.table.angle + turn * np.arange(_PAIRS) / _PAIRS
+    pairs = [[observer.look(start + way).thumbnail for way in (step, 2 * step)] for start in starts]
+    shifts = np.concatenate([np.abs(dense_flow(*pair))[_changes(observer, pair)] for pair in pairs])
+    if not shifts.size:
+        return 0.0
+    across = int(shifts.mean(axis=0).argmax())  # a camera may lie on its side
+    swept = _changes(observer, [view for pair in pairs for view in pair]).any(axis=across)
+    if swept[0] or swept[-1]:
+        return 0.0
+    radius = (np.ptp(np.flatnonzero(swept)) + 1) / 2
+    return float(np.quantile(shifts[:, across], 0.99) / (radius * np.radians(step)))
+
+
+def _changes(observer: Observer, views: list[Thumbnail]) -> NDArray[np.bool_]:
+    return np.asarray(np.atleast_3d(spread(views)).max(axis=2) > observer.tolerance)
+
+
+def measure_turn(observer: Observer, mark: Look) -> float:
+    """The shortest command that brings `mark` back."""
+    if not observer.differ(observer.look(mark.target + 360).thumbnail, mark.thumbnail):
+        turn = 360.0
+    elif shows(observer, mark.target + 360, mark.thumbnail):
+        turn = home_in(observer, mark.thumbnail, mark.target + 360, 1.0) - mark.target
+    else:
+        turn = _walk_round(observer, mark)
+    return _shortest_turn(observer, mark, turn)
+
+
+def _shortest_turn(observer: Observer, mark: Look, turn: float) -> float:
+    """The least part of `turn` that also brings `mark` back. Gears have small prime factors."""
+    again = mark.target + turn
+    for factor in (7, 5, 3, 2):
+        while turn / factor > NEAR and shows(observer, again + turn / factor, mark.thumbnail):
+            turn /= factor
+    return turn
+
+
+def _walk_round(observer: Observer, mark: Look) -> float:
+    """Walk on in growing strides until a picture falls among the closely spaced first ones.
+
+    Strides in proportion to the way covered suit any gearing, at a cost that is its logarithm.
+    """
+    table = observer.table
+    looks, way, run_up = [observer.look(mark.target)], 0.0, table.run_up
+    while way < _LONGEST_TURN:
+        way += max(0.5, 2 * table.resolution, way / 8)
+        table.run_up = max(run_up, way / 20)  # a slow table has its backlash magnified
+        looks.append(look := observer.look(mark.target + way))
+        early = [old for old in looks if old.target - mark.target <= way / 3]
+        if len(early) < 3:
+            continue
+        index = min(
+            range(1, len(early)), key=lambda i: distance(look.thumbnail, early[i].thumbnail)
+        )
+        before, match, after = looks[index - 1 : index + 2]
+        if not (
+            observer.differ(before.thumbnail, after.thumbnail)
+            and distance(look.thumbnail, match.thumbnail)
+            < 0.7 * distance(before.thumbnail, after.thumbnail)
+        ):
+            continue
+        reach = (after.target - before.target) / 2
+        turn = home_in(observer, match.thumbnail, look.target, reach) - match.target
+        if all(shows(observer, old.target + turn, old.thumbnail) for old in (mark, early[-1])):
+            return turn
+    raise RunError(
+        f"The first picture did not come back in {_LONGEST_TURN:.0f} degrees. The table slips or "
+        "jams, or units_per_degree is over twenty times too small."
+    )
