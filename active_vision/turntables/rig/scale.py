@@ -44,7 +44,7 @@ def _speed(observer: Observer, turn: float) -> float:
     if not shifts.size:
         return 0.0
     across = int(shifts.mean(axis=0).argmax())  # a camera may lie on its side
-    swept = _changes(observer, [view for pair in pairs for view in pair]).any(axis=across)
+    swept = _changes(observer, [view for pair in pairs for view in pair]).max(axis=across)
     if swept[0] or swept[-1]:
         return 0.0
     radius = (np.ptp(np.flatnonzero(swept)) + 1) / 2
