@@ -11,7 +11,6 @@ from active_vision.turntables.rig.observer import Look, Observer
 from active_vision.turntables.rig.scale import measure_turn
 from active_vision.turntables.rig.search import home_in
 from active_vision.turntables.rig.turntable import Rig
-from active_vision.turntables.rig.watchdog import NEAR
 
 _CLOSURE = 0.5  # degrees by which a turn may miss
 _WIDEST_BACKLASH = 18.0
@@ -78,10 +77,7 @@ def check_rig(rig: Rig, on_stage: Callable[[str], None] = lambda stage: None) ->
 
 def _check_motor(rig: Rig, found: Checkup, on_stage: Callable[[str], None]) -> None:
     observer, settings = rig.observer, rig.settings.table
-    first, second = rig.watchdog.landmarks
-    # One of the two may lie in a plain sector, where no angle can be told from the next.
-    onward = observer.look(second.target + NEAR)
-    mark = second if observer.contrast(onward.thumbnail, second.thumbnail) else first
+    mark = rig.watchdog.best_landmark()
     rig.table.run_up = max(settings.run_up, _WIDEST_BACKLASH)
 
     on_stage("Does a turn bring the first picture back?")

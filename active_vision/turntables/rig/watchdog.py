@@ -126,6 +126,12 @@ class Watchdog:
                 return True
         return False
 
+    def best_landmark(self) -> Look:
+        """One of the two may lie in a plain sector, where no angle can be told from the next."""
+        first, second = self.landmarks
+        onward = self.observer.look(self.observer.table.unwrap(second.target) + NEAR)
+        return second if self.observer.contrast(onward.thumbnail, second.thumbnail) else first
+
     def carry_on(self, offset: float, earlier: Iterable[Look]) -> None:
         """Join an interrupted scan, to which our angles are `offset` degrees more."""
         self.landmarks = [look.turned(offset) for look in self.landmarks]

@@ -83,7 +83,9 @@ def test_a_frozen_camera_stops_the_run(rehearsal):
 
 
 def test_a_featureless_object_is_scanned_on_the_users_word(rehearsal):
-    assert len(scan(rehearsal(scene=PLAIN, noise=0.005), options={"featureless": True}).salient) == 1
+    assert (
+        len(scan(rehearsal(scene=PLAIN, noise=0.005), options={"featureless": True}).salient) == 1
+    )
 
 
 def test_a_jam_exits_1_and_resumes_with_no_password_shown_and_no_pybullet(rehearsal, tmp_path):

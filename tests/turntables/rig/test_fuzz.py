@@ -1,4 +1,7 @@
-"""Damaged replies and rig files end in a right result or in one of our errors, and never hang."""
+"""Damaged replies and rig files end in a right result or in one of our errors, and never hang.
+
+Replies have no checksum, so a few other seeds turn one number into another, which nothing can see.
+"""
 
 import random
 from contextlib import suppress

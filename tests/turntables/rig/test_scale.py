@@ -7,7 +7,7 @@ import pytest
 
 from active_vision import RunError, explore, open_source
 from active_vision.turntables.rig import check_rig
-from tests.turntables.rig.objects import FOURFOLD, LOPSIDED, drum
+from tests.turntables.rig.objects import FOURFOLD, LOPSIDED, ONE_MARK, drum
 from tests.turntables.rig.virtual import H264
 
 FAST = {"speed": 2000}
@@ -56,6 +56,12 @@ def test_a_wrong_scale_stops_the_scan_of_a_built_in_scene(world, name, gear):
 def test_whole_multiples_and_fractions_of_the_scale_stop_the_scan(world, scene, policy, gear):
     with pytest.raises(RunError, match="units_per_degree"):
         scan(world(scene, gear=gear, lag=0), policy=policy)
+
+
+@pytest.mark.parametrize("start", [0, 90, 180, 270])
+def test_extra_turns_are_found_from_one_mark_on_a_plain_object(world, start):
+    with pytest.raises(RunError, match="too fast"):
+        scan(world(lambda angle: ONE_MARK(angle + start), gear=1 / 3, lag=0))
 
 
 @pytest.mark.parametrize("slip", [-30, 90])
