@@ -8,22 +8,29 @@ from active_vision.imaging.flow import dense_flow
 from active_vision.turntables.rig.comparison import Thumbnail, distance, spread
 from active_vision.turntables.rig.observer import Look, Observer
 from active_vision.turntables.rig.search import home_in, shows
-from active_vision.turntables.rig.watchdog import NEAR
+from active_vision.turntables.rig.watchdog import NEAR, Watchdog
 
 _LONGEST_TURN = 20 * 360.0  # commanded degrees after which we stop waiting for the first picture
 _PAIRS = 5  # of close views, to find the fastest motion in; a prime, so that few are alike
 
 
-def refuse_extra_turns(observer: Observer, mark: Look) -> None:
+def refuse_extra_turns(watchdog: Watchdog) -> None:
     """Stop a table that goes round several times for one, and so brings every picture back.
 
     The pictures then repeat, as those of a symmetric object do, but they move too fast.
     If they repeat k times, the speed is about 1 on a sound rig and about k on this one, so the
     limit is the geometric mean. Perspective reaches it for k = 2 only within three radii.
     """
-    mark = mark._replace(target=observer.table.unwrap(mark.target))
-    turn = _shortest_turn(observer, mark.turned(-360), 360.0)
-    if turn < 360 and _speed(observer, turn) > np.sqrt(360 / turn):
+    observer, mark = watchdog.observer, watchdog.best_landmark()
+    start = observer.table.unwrap(mark.target)
+    if (turn := _shortest_turn(observer, Look(start - 360, mark.thumbnail), 360.0)) == 360:
+        return
+    step = turn / 36  # ten true degrees at most, which the flow can follow
+    starts = start + turn * (1 + np.arange(_PAIRS) / _PAIRS)
+    looks = [observer.look(target + way) for target in starts for way in (0, step)]
+    too_fast = _speed(observer, looks, watchdog.seen) > np.sqrt(360 / turn) * np.radians(step)
+    # One plain view can repeat by chance, so ask the others too.
+    if too_fast and all(shows(observer, look.target + turn, look.thumbnail) for look in looks[::2]):
         raise RunError(
             f"The pictures repeat every {turn:.3g} degrees, and move too fast for a symmetric "
             "object, so table.units_per_degree seems too large. Run `rig check` with a lopsided "
@@ -31,24 +38,24 @@ def refuse_extra_turns(observer: Observer, mark: Look) -> None:
         )
 
 
-def _speed(observer: Observer, turn: float) -> float:
-    """The fastest motion in the picture, in half-widths of the object for each radian commanded.
+def _speed(observer: Observer, looks: list[Look], others: list[Look]) -> float:
+    """The fastest motion within successive pairs of `looks`, in half-widths of the object.
 
-    No point is further from the axis than the object reaches, so this is about 1 at most, or
-    sqrt((d + 1) / (d - 1)) from d radii away. It is 0 if the object does not fit in the picture.
+    No point is further from the axis than the object reaches, so the limit is 1 for each radian,
+    or sqrt((d + 1) / (d - 1)) from d radii away. Gives 0 if the object overflows the picture.
     """
-    step = turn / 36  # ten true degrees at most, which the flow can follow
-    starts = observer.table.angle + turn * np.arange(_PAIRS) / _PAIRS
-    pairs = [[observer.look(start + way).thumbnail for way in (step, 2 * step)] for start in starts]
+    pairs = [
+        [one.thumbnail, other.thumbnail] for one, other in zip(looks[::2], looks[1::2], strict=True)
+    ]
     shifts = np.concatenate([np.abs(dense_flow(*pair))[_changes(observer, pair)] for pair in pairs])
     if not shifts.size:
         return 0.0
     across = int(shifts.mean(axis=0).argmax())  # a camera may lie on its side
-    swept = _changes(observer, [view for pair in pairs for view in pair]).max(axis=across)
+    swept = _changes(observer, [look.thumbnail for look in looks + others]).max(axis=across)
     if swept[0] or swept[-1]:
         return 0.0
     radius = (np.ptp(np.flatnonzero(swept)) + 1) / 2
-    return float(np.quantile(shifts[:, across], 0.99) / (radius * np.radians(step)))
+    return float(np.quantile(shifts[:, across], 0.99) / radius)
 
 
 def _changes(observer: Observer, views: list[Thumbnail]) -> NDArray[np.bool_]:

@@ -118,7 +118,7 @@ class Rig(Turntable):
             self.notes = ("The table was turned by hand, so its angles are taken on trust.",)
         elif not self.checked:
             if self.watchdog.landmarks:
-                refuse_extra_turns(self.observer, self.watchdog.best_landmark())
+                refuse_extra_turns(self.watchdog)
             self.notes = (
                 "This rig has never passed `rig check` with these settings. The pictures of a "
                 "plain or symmetric object cannot show that its angles are right.",

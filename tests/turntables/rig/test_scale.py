@@ -81,6 +81,12 @@ def test_a_symmetric_object_finishes_and_the_result_says_what_is_unproved(world,
     assert "never passed `rig check`" in run.source["notes"][0]
 
 
+@pytest.mark.parametrize("start", [0, 50, 100])
+def test_two_opposite_marks_on_a_plain_object_are_not_taken_for_extra_turns(world, start):
+    scene = drum(lambda angle: 70 < angle % 180 < 85, folds=2)
+    assert len(scan(world(lambda angle: scene(angle + start), lag=0)).captures) == 6
+
+
 def test_a_change_in_the_background_is_not_taken_for_a_slip(world):
     def with_a_cup(angle):
         picture = LOPSIDED(angle)
