@@ -26,6 +26,33 @@ def relative_exposure(image: Image, reference: Image) -> float:
     return float((image.mean() + 1e-6) / (match_exposure(image, reference).mean() + 1e-6))
 
 
+def match_gain(image: Image, reference: Image) -> Image:
+    """Scale each channel to fit an aligned `reference` best. It needs no still background."""
+    overlap, power = (image * reference).sum(axis=(0, 1)), (image**2).sum(axis=(0, 1))
+    return np.asarray(image * (overlap + 1e-6) / (power + 1e-6))
+
+
+def exposure_gains(images: Image) -> Image:
+    """For a stack of views, the gain of each in each channel, shaped to divide the stack by.
+
+    It is the median ratio to the usual picture, over the lit pixels that change least. If those
+    disagree, nothing lit stands still, and the gain is the ratio of the means.
+    """
+    stride = max(1, 2 * max(images.shape[1:3]) // _SAMPLES)
+    pixels = images[:, ::stride, ::stride].reshape(len(images), -1, *images.shape[3:])
+    usual = np.median(pixels, axis=0)
+    lit = ((usual > 5 * _AGREEMENT) & (usual < _WHITE)).reshape(len(usual), -1).all(axis=1)
+    ratios = pixels[:, lit] / usual[lit] if lit.sum() >= 16 else np.ones_like(pixels)
+    change = np.quantile(np.abs(ratios - 1), 0.75, axis=0).reshape(ratios.shape[1], -1).max(axis=1)
+    ratios = ratios[:, change <= np.quantile(change, 0.25)]
+    gains = np.median(ratios, axis=1, keepdims=True).clip(0.25, 4)
+    if np.quantile(np.abs(ratios / gains - 1), 0.75) > _AGREEMENT:
+        gains = (pixels.mean(axis=1, keepdims=True) + _AGREEMENT) / (
+            usual.mean(axis=0) + _AGREEMENT
+        )
+    return np.asarray(gains[:, None], np.float32)
+
+
 def _fit_brightness(image: Image, reference: Image) -> tuple[float, float]:
     """Fit image = gain * reference + offset to the background; (1, 0) if there is none."""
     stride = max(1, max(image.shape) // _SAMPLES)
