@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from active_vision.errors import InputError
+from active_vision.imaging.exposure import exposure_gains
 from active_vision.imaging.pictures import Crop, Image, Picture, working_image
 
 _SIZE = 320  # pixels along the longer side of the pictures that are compared
@@ -27,7 +28,7 @@ def choose_crop(
 ) -> Crop | None:
     """Check a given box against pictures of `shape` (width, height), or find one.
 
-    `look(i)` gives a small image of view i of `count`, and is called for "auto" only.
+    `look(i)` gives a small colour image of view i of `count`, and is called for "auto" only.
     """
     if wanted is None:
         return None
@@ -58,13 +59,11 @@ def find_crop(pictures: Sequence[Picture]) -> Crop | None:
 
 def _change_map(images: Sequence[Image]) -> NDArray[np.float32]:
     """How far each pixel strays among the images, once changes of exposure are taken out."""
-    stack = np.array([cv2.GaussianBlur(image, (0, 0), 1) for image in images])
-    stack = stack.reshape(*stack.shape[:3], -1)
-    usual = np.median(stack, axis=0)
-    gains = np.median((stack[:, ::3, ::3] + 0.02) / (usual[::3, ::3] + 0.02), axis=(1, 2))
-    spread = np.ptp((stack + 0.02) / gains[:, None, None], axis=0).max(axis=-1)
+    stack = np.array([cv2.GaussianBlur(image, (0, 0), 1) for image in images], np.float32)
+    stack /= exposure_gains(stack)
+    usual, spread = np.median(stack, axis=0), np.ptp(stack, axis=0).max(axis=-1)
     # A camera that trembles by a fraction of a pixel makes every still edge flicker.
-    edges = cv2.morphologyEx(usual, cv2.MORPH_GRADIENT, np.ones((3, 3))).reshape(usual.shape)
+    edges = cv2.morphologyEx(usual, cv2.MORPH_GRADIENT, np.ones((3, 3)))
     return np.asarray(np.maximum(spread - 0.5 * edges.max(axis=-1), 0), np.float32)
 
 

@@ -12,7 +12,10 @@ from active_vision.turntables.protocol import Turntable
 from active_vision.turntables.settings import read_toml
 
 MESH_SUFFIXES = (".obj", ".stl", ".ply", ".glb", ".gltf", ".dae", ".urdf")
-VIDEO_SUFFIXES = (".mp4", ".mov", ".m4v", ".avi", ".mkv", ".webm", ".mts", ".mpg", ".3gp", ".wmv")
+VIDEO_SUFFIXES = (
+    *(".mp4", ".mov", ".m4v", ".avi", ".mkv", ".webm", ".mts", ".mpg", ".3gp", ".wmv"),
+    *(".gif", ".webp"),
+)
 
 
 def source_kind(source: PathLike) -> Kind:
@@ -41,7 +44,7 @@ def source_kind(source: PathLike) -> Kind:
     raise InputError(
         f"{source} is not a source of views. Give a scene or rig (.toml), a mesh "
         f"({' '.join(MESH_SUFFIXES)}), a video ({' '.join(VIDEO_SUFFIXES)}), "
-        "or a folder or quoted glob of pictures."
+        "a folder or quoted glob of pictures, or the folder of a run."
     )
 
 
@@ -60,7 +63,7 @@ def source_files(source: PathLike) -> list[Path]:
 
 
 def open_source(source: PathLike, **options: Any) -> Turntable:
-    """Open a built-in scene, a scene or rig file, a mesh, a folder or glob of photos, or a video.
+    """Open a built-in scene, a scene or rig file, a mesh, photos, a video or a saved run.
 
     The keywords are the fields of `SourceOptions`. Use the result in a `with` block.
     """
@@ -73,9 +76,9 @@ def open_source(source: PathLike, **options: Any) -> Turntable:
 
         return open_rig(Path(source), settings)
     if kind == "photos":
-        from active_vision.turntables.recorded import open_photos
+        from active_vision.turntables.recorded import Photos
 
-        return open_photos(str(source), settings)
+        return Photos(str(source), settings)
     if kind == "video":
         from active_vision.turntables.recorded import open_video
 

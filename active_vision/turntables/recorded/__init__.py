@@ -4,10 +4,10 @@ from pathlib import Path
 
 from active_vision.turntables.options import SourceOptions
 from active_vision.turntables.protocol import Turntable
-from active_vision.turntables.recorded.photos import open_photos, source_files
+from active_vision.turntables.recorded.photos import Photos, source_files
 from active_vision.turntables.recorded.pictures import list_pictures, read_picture
 
-__all__ = ["list_pictures", "open_photos", "open_video", "read_picture", "source_files"]
+__all__ = ["Photos", "list_pictures", "open_video", "read_picture", "source_files"]
 
 
 def open_video(path: Path, options: SourceOptions) -> Turntable:

@@ -1,9 +1,10 @@
-"""Reading `views.csv`, which gives the angle and elevation of each picture."""
+"""Reading `views.csv`, or a saved run, for the angle and elevation of each picture."""
 
 import csv
 import io
-import logging
+import json
 import math
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
@@ -13,6 +14,7 @@ from active_vision.turntables.protocol import Pose
 from active_vision.turntables.recorded.pictures import fold, some
 
 TABLE_NAME = "views.csv"
+RUN_NAME = "run.json"
 
 _HEADINGS = {
     "file": re.compile(r"file([ _-]?name)?"),
@@ -21,28 +23,60 @@ _HEADINGS = {
 }
 _NUMBER = re.compile(r"'?([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?)\s*(?:°|deg|degrees)?")
 
-_log = logging.getLogger(__name__)
-
 
 def find_table(folder: Path) -> Path | None:
-    return next((path for path in folder.iterdir() if fold(path.name) == TABLE_NAME), None)
+    """The folder's `views.csv`. The views of a run in format 1 have only the run's record."""
+    table = next((path for path in folder.iterdir() if fold(path.name) == TABLE_NAME), None)
+    return table or find_run(folder)
 
 
-def read_table(table: Path, pictures: list[Path], *, only_these: bool) -> dict[Path, Pose]:
+def find_run(folder: Path) -> Path | None:
+    """The record of the run whose saved views these are."""
+    views = folder.resolve()
+    record = views.parent / RUN_NAME
+    return record if views.name == "views" and record.is_file() else None
+
+
+def read_run(record: Path) -> tuple[str, list[tuple[int, dict[str, str]]]]:
+    """The name of a run's object, and its saved views as the rows of a table."""
+    try:
+        run = json.loads(record.read_bytes())
+        return str(run["source"]["name"]), [
+            (
+                n,
+                {
+                    "file": str(c["image"]),
+                    "angle": str(c["angle"]),
+                    "elevation": str(c["elevation"]),
+                },
+            )
+            for n, c in enumerate(run["captures"])
+            if c["image"]
+        ]
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{record} is not a saved run, or it is damaged.") from error
+
+
+def read_table(
+    table: Path, folder: Path, pictures: list[Path], *, only_these: bool
+) -> dict[Path, Pose]:
     """The pose of each picture that the table lists. `only_these` leaves out any others."""
-    beside = {fold(path.name): path for path in table.parent.iterdir()}
+    beside = {fold(path.name): path for path in folder.iterdir()}
     poses: dict[Path, Pose] = {}
     missing = []
-    for line, cells in _rows(table):
-        where = f"{table}, line {line}"
+    unit, rows = (
+        ("capture", read_run(table)[1]) if table.name == RUN_NAME else ("line", _rows(table))
+    )
+    for line, cells in rows:
+        where = f"{table}, {unit} {line}"
         if not cells["file"]:
             raise InputError(f"{where} names no file. Fill it in or delete the row.")
         elevation = _degrees(cells, "elevation", where) if "elevation" in cells else 0.0
         pose = Pose(_degrees(cells, "angle", where), elevation)
         if abs(elevation) > 90:
             raise InputError(f"{where}: the elevation is {elevation:g}; give -90 to 90 degrees.")
-        if (path := _locate(cells["file"], table.parent, beside)) is None:
-            missing.append(f"{cells['file']} (line {line})")
+        if (path := _locate(cells["file"], folder, beside)) is None:
+            missing.append(f"{cells['file']} ({unit} {line})")
         elif (poses.setdefault(path, pose).angle - pose.angle) % 360:
             raise InputError(f"{where} gives {path.name} a second angle. Delete one of its rows.")
     if missing:
@@ -53,8 +87,6 @@ def read_table(table: Path, pictures: list[Path], *, only_these: bool) -> dict[P
         poses = {path: poses[path] for path in pictures if path in poses}
     if not poses:
         raise InputError(f"{table} lists none of the pictures. Add a row for each.")
-    if unlisted := [path.name for path in pictures if path not in poses]:
-        _log.warning("%s has no row for %s: left out.", table, some(unlisted))
     return poses
 
 
@@ -116,7 +148,7 @@ def _locate(name: str, folder: Path, beside: dict[str, Path]) -> Path | None:
     """A file in or under `folder`. A path from another machine is known by its last part."""
     written = PureWindowsPath(name)  # takes either kind of slash
     path = folder.joinpath(*written.parts)
-    if not written.anchor and ".." not in written.parts and path.is_file():
+    if not written.anchor and ".." not in written.parts and os.path.isfile(path):  # noqa: PTH113
         return path
     # An apostrophe keeps a spreadsheet from taking a name for a formula.
     return beside.get(fold(written.name)) or beside.get(fold(written.name.removeprefix("'")))

@@ -20,6 +20,19 @@ MAX_FRAME_PIXELS = 40_000_000
 _LENIENT: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__[:2]) < 19 else {}
 
 
+def check_limits(path: Path, width: int, height: int, frames: int) -> None:
+    if width * height > MAX_FRAME_PIXELS:
+        raise InputError(
+            f"{path} is {width} x {height}, past the limit of "
+            f"{MAX_FRAME_PIXELS // 10**6} megapixels a frame. Scale it down."
+        )
+    if frames > MAX_FRAMES:
+        raise InputError(
+            f"{path} is past the limit of {MAX_FRAMES:,} frames. "
+            "Trim it to a little more than one turn."
+        )
+
+
 class Clip:
     """The video stream of a file.
 
@@ -123,22 +136,13 @@ class Clip:
     def _index(self) -> None:
         """Read the packets without decoding them, to refuse a hopeless file at once."""
         container, stream = self._rewind(), self._stream
-        width, height = stream.codec_context.width, stream.codec_context.height
-        if width * height > MAX_FRAME_PIXELS:
-            raise InputError(
-                f"{self.path} is {width} x {height}, past the limit of "
-                f"{MAX_FRAME_PIXELS // 10**6} megapixels a frame. Scale it down."
-            )
+        shape = stream.codec_context.width, stream.codec_context.height
         packets, last = [], 0
         for packet in container.demux(stream):
             last = max(last, (packet.dts or 0) + (packet.duration or 0))
             if packet.size and not packet.is_discard:
                 packets.append((packet.pts or 0, packet.is_keyframe))
-            if len(packets) > MAX_FRAMES:
-                raise InputError(
-                    f"{self.path} is past the limit of {MAX_FRAMES:,} frames. "
-                    "Trim it to a little more than one turn."
-                )
+            check_limits(self.path, *shape, len(packets))
         if len(packets) < stream.frames - 2 and last < 0.95 * (stream.duration or np.inf):
             raise InputError(
                 f"{self.path} is truncated: it has {len(packets)} of its {stream.frames} frames. "

@@ -1,6 +1,5 @@
 """Telling from their names whether pictures are one evenly spaced series, and in what order."""
 
-import logging
 import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
@@ -14,6 +13,7 @@ from active_vision.turntables.recorded.pictures import fold, some
 
 _INTEGER = re.compile(r"\d+")
 _DECIMAL = re.compile(r"(?:(?<![^_ =])-)?\d+(?:\.\d+)?")
+_DEGREES = re.compile(rf"({_DECIMAL.pattern})[ _]?(?:deg(?:rees?)?(?![a-z])|°)")
 _DAY = r"(?P<year>(?:19|20)\d\d)\D?(?P<month>0[1-9]|1[0-2])\D?(?P<day>[0-3]\d)"
 _TIMESTAMPS = [
     re.compile(pattern)
@@ -27,8 +27,6 @@ _TIMESTAMPS = [
 _COPY = re.compile(r"~\d+$|[-_ ]+(?:edited|copy)(?: \(?\d+\)?)?$")
 _SESSION = 6 * 3600  # seconds without a picture, after which the next is of something else
 _OR_TABLE = "or give each picture's angle in a views.csv beside them"
-
-_log = logging.getLogger(__name__)
 
 
 def one_series(paths: list[Path]) -> list[Path]:
@@ -55,26 +53,34 @@ def one_series(paths: list[Path]) -> list[Path]:
             raise error from None
 
 
-def check_degrees(paths: list[Path]) -> None:
-    """Names that count degrees also show a hole at either end of a whole turn."""
+def named_angles(paths: list[Path]) -> dict[Path, float]:
+    """The angles that names such as `mug_45deg` state. Empty unless each states one of its own."""
+    stems = [fold(path.stem).replace(",", ".") for path in paths]
+    found = [[float(number) for number in _DEGREES.findall(stem)] for stem in stems]
+    if len({_DECIMAL.sub("#", stem) for stem in stems}) > 1 or len({p.parent for p in paths}) > 1:
+        return {}
+    varying = [column for column in zip(*found, strict=False) if len(set(column)) > 1]
+    if len(varying) != 1 or len(set(varying[0])) < len(paths) or max(map(abs, varying[0])) > 1e6:
+        return {}
+    return dict(zip(paths, varying[0], strict=True))
+
+
+def check_degrees(paths: list[Path]) -> list[str]:
+    """Bare numbers may count degrees. Refuse a hole at the end of the turn, and note an arc."""
     ends = [_DECIMAL.findall(path.stem)[-1:] for path in (paths[0], paths[-1])]
     if not all(ends):
-        return
+        return []
     first, last = (float(end[0]) for end in ends)
     step = (last - first) / (len(paths) - 1)
     if step < 2 or 360 % step or last >= 360 or len(paths) * step >= 360:
-        return
-    span = f"{paths[0]} to {paths[-1].name}"
-    if len(paths) * step >= 320 or re.search(r"\d[ _]?(deg|°)", fold(paths[0].stem)):
+        return []
+    if len(paths) * step >= 320:
         raise InputError(
-            f"{span} count degrees in steps of {step:g}, but leave a hole at the end of the turn. "
-            f"Fill it, or give --arc {last - first:g}."
+            f"{paths[0]} to {paths[-1].name} count degrees in steps of {step:g}, but leave a hole "
+            f"at the end of the turn. Fill it, or give --arc {last - first:g}."
         )
-    if step >= 5 and first % step == 0:  # they could as well be a video's frames
-        _log.warning(
-            "%s are taken as one whole turn. If their numbers are degrees, give --arc %g.",
-            *(span, last - first),
-        )
+    doubt = f"If the numbers in the names are degrees, give --arc {last - first:g}."
+    return [doubt] if step >= 5 and first % step == 0 else []  # they may count a video's frames
 
 
 def _timestamp(stem: str) -> tuple[str, int] | None:
@@ -117,12 +123,6 @@ def _by_number(paths: list[Path], number: re.Pattern[str]) -> list[Path]:
     numbers = {path: [float(n) for n in number.findall(fold(path.stem))] for path in paths}
     series = _grouped(paths, lambda path: number.sub("#", fold(path.stem)))
     if len(series) == len(paths) and not all(len(found) == 1 for found in numbers.values()):
-        if len(paths) > 2 and len({fold(path.stem)[:-1] for path in paths}) > 1:  # not a, b, c
-            _log.warning(
-                "The names in %s have no numbering, so the turn is taken to run %s. "
-                "If it does not, number the pictures, %s.",
-                *(paths[0].parent, some([path.name for path in paths]), _OR_TABLE),
-            )
         return paths
     if not numbers[paths[0]] and fold(paths[1].stem).startswith(fold(paths[0].stem)):
         return [paths[0], *_by_number(paths[1:], number)]  # mug, mug 2, mug 3

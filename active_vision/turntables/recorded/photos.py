@@ -1,15 +1,13 @@
 """A folder or glob of photographs as a turntable."""
 
-import logging
 import math
 import shutil
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 
 from active_vision.errors import InputError
@@ -18,8 +16,14 @@ from active_vision.imaging.pictures import Crop, Image, Picture, working_image
 from active_vision.storage import PathLike
 from active_vision.turntables.options import SourceOptions
 from active_vision.turntables.protocol import Pose
-from active_vision.turntables.recorded.angle_table import find_table, read_table
-from active_vision.turntables.recorded.numbering import check_degrees, one_series
+from active_vision.turntables.recorded.angle_table import (
+    RUN_NAME,
+    find_run,
+    find_table,
+    read_run,
+    read_table,
+)
+from active_vision.turntables.recorded.numbering import check_degrees, named_angles, one_series
 from active_vision.turntables.recorded.pictures import (
     inspect_picture,
     list_pictures,
@@ -27,34 +31,57 @@ from active_vision.turntables.recorded.pictures import (
     some,
 )
 from active_vision.turntables.recorded.recording import Angles, Recording, check_arc
+from active_vision.turntables.recorded.spacing import even_angles
 
 MAX_PICTURES = 20_000
 
 # A JPEG is decoded at reduced size only while this many pixels remain for each working pixel.
 _OVERSAMPLING = 5.5
-_GLANCE = 96  # pixels along the longer side of a picture that is only compared with others
-_OVERRUNS = (2, 3, 4)  # how many pictures may be taken after the turn is complete
-
-_log = logging.getLogger(__name__)
+_THUMBNAIL = 64  # pixels along the longer side of a picture that is only compared with others
+# Opening looks at about a second's worth of files, but at no fewer and no more pictures than these.
+_INSPECTED_BYTES, _INSPECTED = 50e6, (18, 720)
 
 
 class Photos(Recording):
-    """Pictures of one `shape` (width, height), listed ring by ring in `paths`."""
+    """A folder or glob: one even turn, unless a table, the names or `options.arc` say otherwise.
 
-    def __init__(
-        self,
-        name: str,
-        paths: list[Path],
-        shape: tuple[int, int],
-        angles: Angles,
-        rings: tuple[float, ...],
-        options: SourceOptions,
-    ) -> None:
-        super().__init__(name, angles, options, rings)
-        self.paths, self._shape = paths, shape
+    Attributes:
+        paths: The pictures, ring by ring.
+    """
+
+    def __init__(self, source: PathLike, options: SourceOptions) -> None:
+        check_arc(options.arc)
+        listed, table, poses = _gather(source)
+        if table and options.arc is not None:
+            raise InputError(
+                f"{table} already gives the angles. Leave out --arc, or remove the table."
+            )
+        if not table and len(listed) < 2:
+            raise InputError(f"{source} has only {listed[0].name}. Give two views or more.")
+        if not table and options.arc is None:
+            poses = {path: Pose(angle, 0.0) for path, angle in named_angles(listed).items()}
+        notes, rings = list[str](), tuple[float, ...]([0.0])
+        if poses:
+            paths, angles, rings = _arrange(table or Path(source), poses)
+            if unlisted := [path.name for path in listed if path not in poses]:
+                notes.append(f"The table has no row for {some(unlisted)}: left out.")
+        else:
+            paths = one_series(listed)
+            notes += check_degrees(paths) if options.arc is None else []
+        self._shape = shape = _common_shape(paths)
         self.crop = choose_crop(
             options.crop, shape, len(paths), lambda i: _read(paths[i], shape, None, 320, True)
         )
+        look = cache(lambda path: _read(path, shape, self.crop, _THUMBNAIL, True))
+        stride = math.ceil(
+            len(paths) / np.clip(_INSPECTED_BYTES / paths[0].stat().st_size, *_INSPECTED)
+        )
+        if not poses:
+            paths, angles, assumed = even_angles(paths, look, stride, options.arc)
+            notes = assumed + notes
+        super().__init__(_name(source), angles, options, rings)
+        self.paths, self.notes = paths, tuple(notes)
+        self._inspect(lambda index: look(paths[index]), stride)
 
     def _picture(self, index: int) -> Picture:
         return read_picture(self.paths[index])
@@ -76,54 +103,39 @@ class Photos(Recording):
         return super().describe() | {"kind": "photos"}
 
 
-def open_photos(source: PathLike, options: SourceOptions) -> Photos:
-    """Open a folder or glob: one even turn, unless `views.csv` or `options.arc` says otherwise."""
-    check_arc(options.arc)
-    paths, table, poses = _gather(source)
-    if table and options.arc is not None:
-        raise InputError(f"{table} already gives the angles. Leave out --arc, or remove the table.")
-    if len(paths) < 2:
-        raise InputError(f"{source} has only {paths[0].name}. Give two views or more.")
-    if table:
-        paths, angles, rings = _arrange(table, poses)
-        shape = _common_shape(paths)
-    else:
-        paths, rings = one_series(paths), (0.0,)
-        if options.arc is None:
-            check_degrees(paths)
-        shape = _common_shape(paths)
-        angles = _even_angles(paths, shape, options.arc)
-        paths = paths[: len(angles)]
-    if len(angles) < 2:
-        raise InputError(f"{source} shows the object from one angle only. Give two or more.")
-    return Photos(_name(source), paths, shape, angles, rings, options)
-
-
 def source_files(source: PathLike) -> list[Path]:
-    """Every file that `open_photos` needs: the pictures, then their table if there is one."""
-    paths, table, _ = _gather(source)
-    return [*paths, table] if table else paths
+    """Every file that `Photos` needs: the pictures, then their table and their run's record."""
+    listed, table, poses = _gather(source)
+    records = {table, table and find_run(_folder(source))}
+    return [*(poses or listed), *sorted(filter(None, records))]
+
+
+def _folder(source: PathLike) -> Path:
+    """A run's folder stands for its saved views."""
+    return Path(source, "views") if Path(source, RUN_NAME).is_file() else Path(source)
 
 
 def _gather(source: PathLike) -> tuple[list[Path], Path | None, dict[Path, Pose]]:
-    whole_folder = Path(source).is_dir()
-    table = find_table(Path(source)) if whole_folder else None
-    paths = list_pictures(source, required=table is None)
+    """The pictures that `source` names, their table, and the poses in it."""
+    folder = _folder(source)
+    whole_folder = folder.is_dir()
+    table = find_table(folder) if whole_folder else None
+    paths = list_pictures(folder, required=table is None)
     if not whole_folder and len({path.parent for path in paths}) == 1:
-        table = find_table(paths[0].parent)
-    poses = read_table(table, paths, only_these=not whole_folder) if table else {}
-    if len(paths := list(poses) or paths) > MAX_PICTURES:
+        table = find_table(folder := paths[0].parent)
+    poses = read_table(table, folder, paths, only_these=not whole_folder) if table else {}
+    if (count := len(poses or paths)) > MAX_PICTURES:
         raise InputError(
-            f"{source} has {len(paths):,} pictures, past the limit of {MAX_PICTURES:,}. "
+            f"{source} has {count:,} pictures, past the limit of {MAX_PICTURES:,}. "
             "Choose fewer with a glob."
         )
     return paths, table, poses
 
 
 def _name(source: PathLike) -> str:
-    path = Path(source)
+    path = _folder(source)
     if path.is_dir():
-        return path.resolve().name
+        return read_run(run)[0] if (run := find_run(path)) else path.resolve().name
     return path.stem.split("*")[0].split("?")[0].strip(" _-.") or path.parent.resolve().name
 
 
@@ -145,7 +157,8 @@ def _common_shape(paths: list[Path]) -> tuple[int, int]:
 def _arrange(table: Path, poses: dict[Path, Pose]) -> tuple[list[Path], Angles, tuple[float, ...]]:
     """The paths ring by ring, the angles that the rings share, and the rings' elevations."""
     turned, elevations = np.array(list(poses.values())).T
-    if 5 < np.ptp(turned) < 6.29 and (turned % 0.01).round(6).any() and len(turned) > 5:
+    radians = 5 < np.ptp(turned) < 6.29 and (turned % 0.01).round(6).any() and len(turned) > 5
+    if radians and not find_run(next(iter(poses)).parent):
         raise InputError(f"The angles in {table} span 2 pi, like radians. Give them in degrees.")
     if np.ptp(elevations) <= 1:  # one ring, measured at each view
         elevations[:] = np.median(elevations)
@@ -165,42 +178,6 @@ def _arrange(table: Path, poses: dict[Path, Pose]) -> tuple[list[Path], Angles, 
             "Give every ring the same angles, or keep the rows of one ring."
         )
     return [ring[a] for ring in rings.values() for a in angles], np.array(angles), tuple(rings)
-
-
-def _even_angles(paths: list[Path], shape: tuple[int, int], arc: float | None) -> Angles:
-    """The angles of the first turn. Last pictures that repeat the first get none."""
-    if arc is not None and arc != 360:
-        angles = np.linspace(0, arc, len(paths))
-        return np.extract(angles < 360 - angles[1] / 2, angles)
-    look = cache(lambda index: _read(paths[index], shape, None, _GLANCE))
-
-    def apart(first: int, second: int) -> float:
-        return cv2.norm(look(first % len(paths)), look(second % len(paths)))
-
-    # A retaken picture is not exact, but nor are neighbours on an object that is almost round.
-    alike = 0.55 if apart(1, -2) > 1.25 * max(apart(0, 1), apart(-2, -1)) else 0.3
-    repeats = int(len(paths) > 2 and apart(0, -1) < alike * min(apart(0, 1), apart(-2, -1)))
-    if not repeats and arc is None and len(paths) >= 12:
-        repeats = next((count for count in _OVERRUNS if _overruns(apart, count)), 0)
-    strides = [apart(0, 1), apart(-2, -1), apart(0, 2), apart(-3, -1)]
-    if repeats > 1:
-        _log.warning(
-            "%s and the pictures after it repeat the first %d, and are left out. "
-            "If the turn goes on, give --arc.",
-            *(paths[-repeats], repeats),
-        )
-    elif arc is None and apart(0, -1) > 1.15 * max(strides):
-        _log.warning(
-            "%s does not seem to lead back to %s, yet the pictures are taken as one whole turn. "
-            "If they cover less or more, give --arc.",
-            *(paths[-1], paths[0].name),
-        )
-    return np.linspace(0, 360, len(paths) - repeats, endpoint=False)
-
-
-def _overruns(apart: Callable[[int, int], float], count: int) -> bool:
-    """Whether the last `count` pictures are the first ones again."""
-    return all(apart(i, i - count) < 0.4 * apart(i, i + 1) for i in range(count))
 
 
 def _read(

@@ -2,6 +2,7 @@
 
 import glob
 import mmap
+import struct
 import unicodedata
 import warnings
 from collections.abc import Iterator, Sequence
@@ -57,10 +58,10 @@ def read_picture(path: PathLike, reduction: int = 1) -> Picture:
 
     A JPEG is shrunk by `reduction` (2, 4 or 8) while it is decoded. Other formats ignore it.
     """
-    with _opened(Path(path)) as image:
+    with opened(Path(path)) as image:
         if reduction > 1:
             image.draft(None, (image.width // reduction, image.height // reduction))
-        pixels = _deep_colour(Path(path), image) if _is_deep_colour(image) else _pixels(image)
+        pixels = _deep_colour(Path(path), image) if _is_deep_colour(image) else opaque_pixels(image)
         # Both decoders turn a TIFF upright themselves.
         orientation = 1 if image.format == "TIFF" else _orientation(image)
     mirror, turns = _UPRIGHT.get(orientation, (0, 0))
@@ -69,7 +70,7 @@ def read_picture(path: PathLike, reduction: int = 1) -> Picture:
 
 def inspect_picture(path: Path) -> tuple[int, int]:
     """The upright width and height, without decoding. Refuses a file that is plainly cut short."""
-    with _opened(path) as image, path.open("rb") as file:
+    with opened(path) as image, path.open("rb") as file:
         if marker := _END_MARKERS.get(image.format or ""):
             with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as contents:
                 # Start past the header, whose thumbnail has an end marker of its own.
@@ -100,10 +101,10 @@ def _expand(pattern: Path) -> list[Path]:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[ImageFile.ImageFile]:
+def opened(path: Path, formats: tuple[str, ...] = _FORMATS) -> Iterator[ImageFile.ImageFile]:
     try:
         # Pillow warns of odd metadata, and of sizes that are within our own limit.
-        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_FORMATS) as image:
+        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=formats) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
             yield image
@@ -115,7 +116,15 @@ def _opened(path: Path) -> Iterator[ImageFile.ImageFile]:
         raise InputError(
             f"{path} is not a {_FORMAT_NAMES} picture, or it is damaged. Copy or export it again."
         ) from None
-    except (OSError, SyntaxError, ValueError, EOFError, cv2.error) as error:
+    except (
+        OSError,
+        SyntaxError,
+        ValueError,
+        EOFError,
+        IndexError,
+        struct.error,
+        cv2.error,
+    ) as error:
         if isinstance(error, OSError) and error.strerror:
             raise InputError(f"{path}: {error.strerror}. Check the path.") from error
         raise InputError(
@@ -128,7 +137,7 @@ def _orientation(image: Image.Image) -> int:
     return int(Image.Image.getexif(image).get(ExifTags.Base.Orientation) or 1)
 
 
-def _pixels(image: Image.Image) -> Picture:
+def opaque_pixels(image: Image.Image) -> Picture:
     if image.mode.startswith("I"):
         return np.asarray(np.asarray(image).clip(0, 65535), np.uint16)
     if image.mode == "F":

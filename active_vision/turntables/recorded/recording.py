@@ -10,9 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from active_vision.errors import InputError
+from active_vision.imaging.defects import blurred, runs, sensor_noise
 from active_vision.imaging.pictures import Image, Picture
 from active_vision.turntables.options import SourceOptions
 from active_vision.turntables.protocol import Turntable, View, shorter_turn
+from active_vision.turntables.recorded.pictures import some
 
 Angles = NDArray[np.float64]
 
@@ -47,11 +49,29 @@ class Recording(Turntable):
         self.rings, self.elevation, self.tilts = rings, rings[0], len(rings) > 1
         self._rising = np.sort(self.angles)
         gaps = np.diff(self._rising, append=self._rising[0] + 360)
-        *others, widest = np.sort(gaps)
+        *others, widest = np.sort(gaps) if len(gaps) > 1 else (360, 360)
         self.step = round(float(np.median(others)), 9)
         # A few missing views do not make a turn into an arc.
         self.whole_turn = bool(widest <= max(min(2 * others[-1], 180), 20) + 1e-6)
         self._arc_start = (int(gaps.argmax()) + 1) % len(gaps)
+
+    def _inspect(self, thumbnail: Callable[[int], Image], stride: int) -> None:
+        """Measure the noise, and name the blurred sectors among every `stride`-th view."""
+        count = len(self.angles)
+        # Views from far apart, since a video repeats its noise from one frame to the next.
+        self.noise = sensor_noise(
+            [self._working_image(i) for i in sorted({0, count // 7, count // 3})]
+        )
+        angles = self.angles[::stride]
+        sectors = [
+            f"{angles[first]:.0f}" + f" to {angles[last]:.0f}" * (last > first)
+            for first, last in runs(blurred([thumbnail(i) for i in range(0, count, stride)]))
+        ]
+        if sectors:
+            self.notes += (
+                f"The views at {some(sectors, 8)} degrees are blurred, so little in them looks "
+                "new. Take them again to keep their detail.",
+            )
 
     @abstractmethod
     def _picture(self, index: int) -> Picture:

@@ -1,6 +1,5 @@
 """A clip of a table that turns at a steady speed, as a turntable."""
 
-import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -11,19 +10,19 @@ from numpy.typing import NDArray
 
 from active_vision.errors import InputError
 from active_vision.imaging.crop import choose_crop
+from active_vision.imaging.period import Vector
 from active_vision.imaging.pictures import Image, Picture, encode_png, working_image
+from active_vision.imaging.thumbnails import Thumbnails, thumbnail
 from active_vision.turntables.options import SourceOptions
 from active_vision.turntables.protocol import Pose
+from active_vision.turntables.recorded.animation import Animation
 from active_vision.turntables.recorded.clip import Clip
-from active_vision.turntables.recorded.period import Motion, Vector
 from active_vision.turntables.recorded.recording import Angles, Recording, check_arc
-from active_vision.turntables.recorded.thumbnails import thumbnail
+from active_vision.turntables.recorded.timing import Timing
 
 _KEPT_BYTES = 256 * 2**20  # of working images; any more are decoded again when needed
 _NEIGHBOURHOOD = 2.0  # degrees within which a sharp frame can stand in for a blurred one
 _BLURRED = 0.75  # of a neighbour's sharpness
-
-_log = logging.getLogger(__name__)
 
 
 class Video(Recording):
@@ -42,18 +41,20 @@ class Video(Recording):
             raise InputError(f"period is {options.period:g}; give the seconds that one turn takes.")
         self.size, self.color = options.size, options.color
         self._images: dict[int, Image] = {}
-        self._clip = Clip(path)
+        self._clip = Animation(path) if path.suffix.lower() in (".gif", ".webp") else Clip(path)
         try:
             self._choose_crop(options)
             self._times, thumbnails, sharpness = self._decode()
-            start, end, self.period = _timing(path, thumbnails, self._times, options)
-            frames, angles = _one_turn(path, self._times, start, end, self.period)
         finally:
             self._clip.close()  # it opens again if an original is asked for
+        timing = Timing(path, thumbnails, self._times, options)
+        frames, angles = timing.one_turn()
         sharp = _sharp_enough(angles, sharpness[frames])
-        self.frames: list[int] = frames[sharp].tolist()
+        self.period, self.frames = timing.period, frames[sharp].tolist()
         self._images = {frame: self._images[frame] for frame in self._images.keys() & self.frames}
         super().__init__(path.stem, angles[sharp], options)
+        self.notes = tuple(timing.notes)
+        self._inspect(lambda index: thumbnails[self.frames[index]], 1 + len(self.frames) // 360)
 
     def _choose_crop(self, options: SourceOptions) -> None:
         clip = self._clip
@@ -74,20 +75,19 @@ class Video(Recording):
         )
         self._whole = clip.scaler()
 
-    def _decode(self) -> tuple[Vector, NDArray[np.uint8], Vector]:
+    def _decode(self) -> tuple[Vector, Thumbnails, Vector]:
         """The one pass: keep working images, and return times, thumbnails and sharpness."""
-        times, thumbnails, sharpness = [], bytearray(), []
+        times, thumbnails, sharpness = [], [], []
         for number, (time, frame) in enumerate(self._clip.frames()):
             picture = self._shrink(frame)
             image = working_image(picture, self.size, self.color)
             if number * image.nbytes < _KEPT_BYTES:
                 self._images[number] = image
-            thumbnails += (small := thumbnail(picture)).data
+            thumbnails.append(thumbnail(picture))
             grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
             sharpness.append(cv2.norm(cv2.Laplacian(grey, cv2.CV_16S)))
             times.append(time)
-        stack = np.frombuffer(thumbnails, np.uint8).reshape(len(times), *small.shape)
-        return np.array(times), stack, np.array(sharpness)
+        return np.array(times), Thumbnails(thumbnails), np.array(sharpness)
 
     def _picture(self, index: int) -> Picture:
         return self._whole(self._clip.frame(self.frames[index]))
@@ -117,63 +117,6 @@ class Video(Recording):
 
     def close(self) -> None:
         self._clip.close()
-
-
-def _timing(
-    path: Path, thumbnails: NDArray[np.uint8], times: Vector, options: SourceOptions
-) -> tuple[float, float, float]:
-    """The times at which steady turning starts and ends, and the period."""
-    if len(times) < 3:
-        raise InputError(f"{path} has only {len(times)} of the frames that a turn needs. Film one.")
-    motion = Motion(thumbnails, times)
-    start, end, interval = motion.start, motion.end, float(np.median(np.diff(times)))
-    if options.period is not None:
-        return start, end, options.period
-    if options.arc is not None:
-        # Whole turns close on themselves: the last frame is one short of the first, or repeats it.
-        closed = options.arc % 360 == 0 and not motion.repeats_first
-        span = end - start + closed * interval
-        return start, end, span * 360 / options.arc
-    if (turn := motion.find_turn()) is None and motion.faint:
-        raise InputError(
-            f"{path} stands still: nothing in it is seen to turn. Film the table while it turns. "
-            "If it does, and the object is tiny, give --crop; if the object is plain, --period."
-        )
-    if turn is None:
-        raise InputError(
-            f"{path} holds less than one turn, or the table or the camera is not steady: the "
-            f"pictures never come round in its {times[-1]:.1f} s. Film a little more than a turn, "
-            "or give --arc (the degrees that it covers) or --period (the seconds for one turn)."
-        )
-    if (pause := motion.pause(turn)) is not None:
-        _log.warning(
-            "%s hardly changes for a while near %.1f s. If the table paused there, the angles are "
-            "wrong: film it again at a steady speed.",
-            *(path, pause),
-        )
-    # No picture tells half a turn of a symmetric object from a whole one, so always say.
-    turns = (end - start + interval) / turn.period
-    _log.warning(
-        "%s: one turn is taken to last %.2f s, and the clip to hold %s. If that is wrong, as for "
-        "an object that looks alike from several sides, give --period or --arc.",
-        *(path, turn.period, "just one" if turns < 1.05 else f"{turns:.1f}"),
-    )
-    return turn.start, end, turn.period
-
-
-def _one_turn(
-    path: Path, times: Vector, start: float, end: float, period: float
-) -> tuple[NDArray[np.intp], Angles]:
-    """The frames of the first turn, and their angles."""
-    half_frame = np.median(np.diff(times)) / 2
-    first = np.searchsorted(times, start - half_frame)
-    stop = min(end + half_frame, times[first] + period - half_frame)
-    frames = np.arange(first, np.searchsorted(times, stop))
-    if len(frames) < 2:
-        raise InputError(
-            f"{path} has under two frames in a turn of {period:g} s. Check --period or --arc."
-        )
-    return frames, (times[frames] - times[first]) * 360 / period
 
 
 def _sharp_enough(angles: Angles, sharpness: Vector) -> NDArray[np.bool_]:

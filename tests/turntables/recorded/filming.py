@@ -33,6 +33,13 @@ def in_clutter(picture, x=200, y=120):
     return scene
 
 
+def with_hand(picture, progress):
+    """Paint a hand that has crossed that share of the picture."""
+    height, width = picture.shape[:2]
+    centre, axes = (round(progress * width), height // 2), (width // 5, height // 3)
+    return cv2.ellipse(picture, centre, axes, 0, 0, 360, (225, 180, 150), -1)
+
+
 def roughened(pictures):
     """Sensor noise, drifting exposure and a slight tremble."""
     rng = np.random.default_rng(4)

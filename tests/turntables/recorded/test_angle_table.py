@@ -1,6 +1,13 @@
+import json
+import random
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
 import numpy as np
 import pytest
 
+from active_vision import explore
 from active_vision.errors import InputError
 from active_vision.turntables import open_source
 from active_vision.turntables.recorded import source_files
@@ -27,7 +34,7 @@ def opened(folder, text, **options):
         "file\tangle\televation\nC:\\mug\\b.png\t0\t15\n./a.png\t 92.5\t15.1\n'c.png\t270\t14.9\n",
     ],
 )
-def test_spreadsheet_forms_read_alike(folder, text, caplog):
+def test_spreadsheet_forms_read_alike(folder, text):
     table = opened(folder, text)
     views = [table.capture(angle) for angle in table.stops()]
     assert [(view.path.name.lower(), view.angle, view.elevation) for view in views] == [
@@ -35,7 +42,7 @@ def test_spreadsheet_forms_read_alike(folder, text, caplog):
         ("a.png", 92.5, 15),
         ("c.png", 270, 15),
     ]
-    assert "no row for é.png" in caplog.text
+    assert "no row for é.png" in table.notes[0]
 
 
 @pytest.mark.parametrize(
@@ -92,3 +99,63 @@ def test_a_glob_takes_its_angles_from_the_table(folder):
     assert open_source(folder / "[bc].png").stops().tolist() == [10, 30]
     with pytest.raises(InputError, match="already gives the angles"):
         open_source(folder, arc=90)
+
+
+def test_any_damage_to_a_table_is_read_or_refused(folder):
+    rng = random.Random(0)
+    scraps = [
+        *",;\t\"'\n\r\0#-.e/\\:°",
+        "..",
+        "1e999",
+        "nan",
+        "x" * 300,
+        "file",
+        "a.png",
+        "360",
+        "",
+    ]
+    for _ in range(400):
+        text = list("file,angle,elevation\na.png,0,15\nb.png,92.5,15\nc.png,270,15\n")
+        for _ in range(rng.randint(1, 3)):
+            place = rng.randrange(len(text))
+            text[place : place + rng.randint(0, 3)] = [rng.choice(scraps)]
+        with suppress(InputError):
+            table = opened(folder, "".join(text))
+            assert ((table.angles >= 0) & (table.angles < 360)).all()
+            assert all(path.parent == folder for path in table.paths)
+
+
+@pytest.fixture
+def run(tmp_path):
+    """A run in format 1, whose views have no table, with its captures in no order."""
+    run = shutil.copytree(Path(__file__).parents[2] / "stored/format-1/run", tmp_path / "run")
+    record = json.loads((run / "run.json").read_text())
+    for capture, angle in zip(record["captures"], [0, 200, 10, 95.5, 40, 300], strict=True):
+        capture["angle"] = angle
+    record["captures"][4]["image"] = None
+    (run / "views/004.png").unlink()
+    (run / "run.json").write_text(json.dumps(record))
+    return run
+
+
+@pytest.mark.parametrize("part", ["", "views", "views/*.png"])
+def test_a_run_in_format_1_gives_its_views_their_angles(run, part):
+    table = open_source(run / part)
+    found = {angle: table.capture(angle).path.stem for angle in table.stops()}
+    assert found == {0: "000", 10: "002", 95.5: "003", 200: "001", 300: "005"}
+    assert not table.notes and (table.name == "drum" or "*" in part)
+    assert run / "run.json" in source_files(run / part)
+
+
+def test_a_run_with_a_table_may_hold_one_view(run):
+    (run / "views/views.csv").write_text("file,angle,elevation\n003.png,33,20\n")
+    table = open_source(run)
+    assert (table.name, table.stops().tolist(), table.elevation) == ("drum", [33], 20)
+    assert len(explore(table).captures) == 1
+
+
+@pytest.mark.parametrize("text", ["", "[]", '{"source": {"name": "a"}, "captures": [1]}'])
+def test_a_damaged_run_is_named(run, text):
+    (run / "run.json").write_text(text)
+    with pytest.raises(InputError, match=r"run\.json is not a saved run"):
+        open_source(run)

@@ -1,7 +1,11 @@
+import random
+from contextlib import suppress
+from pathlib import Path
+
 import pytest
 
 from active_vision.errors import InputError
-from active_vision.turntables.recorded.numbering import one_series
+from active_vision.turntables.recorded.numbering import check_degrees, named_angles, one_series
 from active_vision.turntables.recorded.pictures import list_pictures
 
 
@@ -47,14 +51,8 @@ STAMPED = series("IMG_20240131_12000{}", range(5))
     ],
     ids=lambda stems: stems[1],
 )
-def test_one_series_is_put_in_order(tmp_path, caplog, stems):
+def test_one_series_is_put_in_order(tmp_path, stems):
     assert ordered(tmp_path, stems) == stems
-    assert not caplog.text
-
-
-def test_the_order_of_words_is_stated(tmp_path, caplog):
-    ordered(tmp_path, ["front", "right", "back", "left"])
-    assert "run back.jpg, front.jpg, left.jpg, right.jpg" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -89,3 +87,50 @@ def test_one_view_in_two_formats(tmp_path):
     (tmp_path / "v1.tif").touch()
     with pytest.raises(InputError, match="saved twice"):
         ordered(tmp_path, ["v1", "v2"])
+
+
+@pytest.mark.parametrize(
+    ("stems", "angles"),
+    [
+        (["00_0deg", "01_20deg", "02_45deg"], [0, 20, 45]),
+        (["mug_-30°", "mug_7,5°", "mug_90.5°"], [-30, 7.5, 90.5]),
+        (["mug-10 Degrees", "mug-25 degrees"], [10, 25]),
+        (["el30deg_az0deg", "el30deg_az50deg"], [0, 50]),
+        (["45deg_1", "45deg_2"], []),
+        (["mug_0deg", "cup_10deg"], []),
+        (["0deg_0deg", "0deg_90deg", "30deg_180deg"], []),
+        (["1degas", "2degas"], []),
+    ],
+)
+def test_names_that_state_degrees(stems, angles):
+    assert list(named_angles([Path(f"{stem}.png") for stem in stems]).values()) == angles
+
+
+def test_any_names_are_put_in_order_or_refused():
+    rng = random.Random(0)
+    parts = [
+        *"0179-_ .,:()°é²٣",
+        "deg",
+        "copy",
+        "IMG",
+        "9999",
+        "20240131",
+        "235959",
+        "9" * 99,
+        " pm",
+    ]
+    for _ in range(3000):
+        pattern = rng.choices([*parts, *["{}"] * 6], k=rng.randint(1, 5))
+        stems = {
+            "".join(
+                part.format(rng.choice([view, view, 5 * view, *rng.choices(parts)]))
+                for part in pattern
+            )
+            for view in range(rng.randint(2, 6))
+        }
+        paths = sorted(Path(f"x{stem}.png") for stem in stems)
+        assert set(named_angles(paths)) in (set(), set(paths))
+        with suppress(InputError):
+            if len(paths) > 1:
+                assert sorted(one_series(paths)) == paths
+                check_degrees(one_series(paths))

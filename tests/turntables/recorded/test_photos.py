@@ -1,3 +1,4 @@
+import shutil
 from dataclasses import replace
 
 import cv2
@@ -5,11 +6,19 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from active_vision import explore
 from active_vision.errors import InputError
 from active_vision.imaging.pictures import working_image
 from active_vision.turntables import open_source
-from active_vision.turntables.recorded import photos
-from tests.turntables.recorded.filming import blotches, drum, photograph, roughened
+from active_vision.turntables.recorded import list_pictures, photos
+from tests.turntables.recorded.filming import (
+    blotches,
+    drum,
+    in_clutter,
+    photograph,
+    roughened,
+    with_hand,
+)
 
 NAMES = [f"view {number}.png" for number in range(1, 25)]
 
@@ -19,14 +28,14 @@ def folder(tmp_path):
     return photograph(tmp_path / "mug [2]", NAMES)
 
 
-def test_a_folder_is_one_even_turn(folder, caplog):
+def test_a_folder_is_one_even_turn(folder):
     table = open_source(folder)
     assert (table.name, table.step, table.whole_turn) == ("mug [2]", 15, True)
     np.testing.assert_array_equal(table.stops(-44), 315 + 15 * np.arange(24))
     view = table.capture(360 + 140)
     assert (view.angle, view.path.name) == (135, "view 10.png")
     np.testing.assert_array_equal(view.picture, drum(135))
-    assert not caplog.text
+    assert len(table.notes) == 1 and "one whole turn, in even steps of 15 degrees" in table.notes[0]
 
 
 def test_a_grey_file_of_the_working_size_is_only_divided_by_255(tmp_path):
@@ -63,19 +72,77 @@ def test_a_retaken_first_picture_closes_the_turn(folder):
     assert (len(table.stops()), table.step) == (24, 15)
 
 
+def numbered(folder, pictures):
+    for number, picture in enumerate(pictures):
+        Image.fromarray(picture).save(folder / f"{number}.png")
+    return folder
+
+
 @pytest.mark.parametrize("extra", [2, 4])
-def test_pictures_past_the_end_of_the_turn_are_left_out(tmp_path, caplog, extra):
-    count = 24 + extra
-    table = open_source(
-        photograph(tmp_path, [f"{n}.png" for n in range(count)], range(0, 15 * count, 15))
-    )
+def test_pictures_past_the_end_of_the_turn_are_left_out(tmp_path, extra):
+    table = open_source(numbered(tmp_path, map(drum, 15 * np.arange(24 + extra))))
     assert (len(table.stops()), table.step) == (24, 15)
-    assert f"24.png and the pictures after it repeat the first {extra}" in caplog.text
+    assert "complete before 24.png, 25.png" in table.notes[1]
 
 
-def test_a_turn_that_stops_a_little_short_is_noticed(tmp_path, caplog):
-    open_source(photograph(tmp_path, [f"{n}.png" for n in range(70)], range(0, 350, 5)))
-    assert "give --arc" in caplog.text
+@pytest.mark.parametrize("angles", [range(0, 181, 10), range(0, 345, 5), range(0, 540, 10)])
+def test_pictures_that_do_not_close_are_refused(tmp_path, angles):
+    numbered(tmp_path, roughened(map(drum, angles)))
+    with pytest.raises(InputError, match=r"does not lead back to 0\.png.*--arc"):
+        open_source(tmp_path)
+    assert open_source(tmp_path, arc=angles[-1]).step == angles.step
+    assert len(open_source(tmp_path, arc=360).stops()) == len(angles)
+
+
+@pytest.mark.parametrize("inspected", [720, 30], ids=["all", "sampled"])
+def test_jumps_are_named(tmp_path, monkeypatch, inspected):
+    monkeypatch.setattr(photos, "_INSPECTED", (18, inspected))
+    numbered(tmp_path, [drum(a) for a in range(0, 360, 3) if not (40 < a < 100 or 180 < a < 280)])
+    with pytest.raises(InputError, match=r"jump from 13\.png to 14\.png, from 40\.png to 41\.png,"):
+        open_source(tmp_path)
+
+
+def test_rings_under_one_counter_are_named(tmp_path):
+    frames = [np.pad(drum(angle), [(8, 8), (0, 0), (0, 0)]) for angle in range(0, 360, 5)]
+    numbered(tmp_path, [np.roll(frame, lift, axis=0) for lift in (-6, 0, 6) for frame in frames])
+    with pytest.raises(InputError, match=r"3 rings.*71\.png, 143\.png, 215\.png.*views\.csv"):
+        open_source(tmp_path)
+
+
+def test_two_turns_are_stated_and_can_be_told(tmp_path):
+    numbered(tmp_path, roughened(map(drum, range(0, 720, 15))))
+    (note,) = open_source(tmp_path).notes
+    assert "two turns, or the object looks the same from two sides" in note and "--arc 720" in note
+    np.testing.assert_allclose(open_source(tmp_path, arc=720).stops(), range(0, 360, 15))
+
+
+def test_a_picture_with_a_hand_is_left_out(tmp_path):
+    pictures = [in_clutter(drum(angle), 40, 24)[:96, :128] for angle in range(0, 360, 10)]
+    with_hand(pictures[7], 0.15)
+    table = open_source(numbered(tmp_path, pictures))
+    assert table.stops().tolist() == [angle for angle in range(0, 360, 10) if angle != 70]
+    assert table.capture(80).path.name == "8.png" and "7.png: left out" in table.notes[1]
+
+
+def test_a_blurred_sector_is_named_and_is_no_jump(tmp_path):
+    pictures = [cv2.blur(drum(a), (7, 7) if 135 <= a < 225 else (1, 1)) for a in range(0, 360, 5)]
+    table = open_source(numbered(tmp_path, pictures))
+    assert len(table.stops()) == 72 and "135 to 220 degrees are blurred" in table.notes[1]
+
+
+@pytest.mark.parametrize("backdrop", [90, 300], ids=["grey", "burnt out"])
+def test_noise_makes_no_view_salient(tmp_path, backdrop):
+    radius = np.hypot(*np.mgrid[-1:1:64j, -1:1:64j])
+    ball = np.where(radius < 0.7, 220 - 200 * radius**2, backdrop)
+    pictures = np.random.default_rng(0).normal(ball, 2, (36, 64, 64)).clip(0, 255).round()
+    table = open_source(numbered(tmp_path, pictures.astype(np.uint8)))
+    assert table.noise == pytest.approx(pictures.var(axis=0, ddof=1).mean() ** 0.5 / 255, rel=0.1)
+    assert len(explore(table).salient) == 1
+
+
+def test_texture_is_not_noise(tmp_path):
+    grain = np.random.default_rng(0).integers(0, 256, (48, 3600, 3), np.uint8)
+    assert open_source(numbered(tmp_path, [drum(a, grain) for a in range(0, 360, 45)])).noise < 1e-3
 
 
 def test_a_glob_that_matches_nothing_is_refused(folder):
@@ -89,8 +156,6 @@ def test_an_arc_runs_from_the_first_picture_to_the_last(tmp_path, caplog):
     assert not table.whole_turn and not caplog.text
     np.testing.assert_allclose(table.stops(40), np.arange(19) * 5)
     assert "not from 40" in caplog.text
-    assert open_source(tmp_path).whole_turn
-    assert "give --arc" in caplog.text
     with pytest.raises(InputError, match="arc is -5"):
         open_source(tmp_path, arc=-5)
 
@@ -104,12 +169,16 @@ def test_names_in_degrees_show_a_missing_last_view(tmp_path):
     assert open_source(tmp_path, arc=320).step == 20
 
 
-def test_names_in_degrees_show_an_arc(tmp_path, caplog):
-    open_source(photograph(tmp_path / "bare", [f"{angle}.png" for angle in range(-90, 91, 30)]))
-    assert "--arc 180" in caplog.text
-    photograph(tmp_path / "named", [f"{angle}deg.png" for angle in range(0, 271, 30)])
-    with pytest.raises(InputError, match="--arc 270"):
-        open_source(tmp_path / "named")
+def test_bare_numbers_may_be_degrees(tmp_path):
+    table = open_source(photograph(tmp_path, [f"{angle}.png" for angle in range(-90, 91, 30)]))
+    assert "--arc 180" in table.notes[1]
+
+
+def test_names_that_state_degrees_set_the_angles(tmp_path):
+    angles = [0, 20, 45, 90, 200, 315]
+    photograph(tmp_path, [f"{n:02}_{angle}deg.png" for n, angle in enumerate(angles)], angles)
+    assert open_source(tmp_path).stops().tolist() == angles
+    assert open_source(tmp_path, arc=100).step == 20
 
 
 def test_originals_are_saved_untouched_under_their_names(folder, tmp_path):
@@ -152,10 +221,10 @@ def test_too_few_and_too_many(folder, monkeypatch):
         ("spin-shoe", 36),
     ],
 )
-def test_real_turns(shared, source, views, caplog):
+def test_real_turns(shared, source, views):
     table = open_source(shared / "data/photos" / source)
     view = table.capture(90)
-    assert len(table.stops()) == views and not caplog.text
+    assert len(table.stops()) == views and len(table.notes) == 1 and table.noise < 1 / 255
     expected = cv2.imread(view.path, cv2.IMREAD_GRAYSCALE).mean() / 255
     assert table.working_image(view).mean() == pytest.approx(expected, abs=0.004)
 
@@ -164,3 +233,11 @@ def test_real_turns(shared, source, views, caplog):
 def test_real_collections_are_not_one_turn(shared, source):
     with pytest.raises(InputError, match="several objects"):
         open_source(shared / "data/photos" / source)
+
+
+@pytest.mark.parametrize("name", ["coil-20/obj2__*", "coil-20/obj4__*", "coil-100/obj8__*"])
+def test_real_half_turns_are_refused(shared, tmp_path, name):
+    for number, path in enumerate(list_pictures(shared / "data/photos" / name)[:37:2]):
+        shutil.copyfile(path, tmp_path / f"{number}.png")
+    with pytest.raises(InputError, match="--arc"):
+        open_source(tmp_path)

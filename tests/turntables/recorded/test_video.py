@@ -1,12 +1,24 @@
+import re
+
 import cv2
 import numpy as np
 import pytest
+from PIL import Image
 
 from active_vision.errors import InputError
 from active_vision.imaging.pictures import working_image
 from active_vision.turntables import open_source
+from active_vision.turntables.protocol import shorter_turn
 from active_vision.turntables.recorded import clip, list_pictures, read_picture, video
-from tests.turntables.recorded.filming import PAINT, TWOFOLD, drum, film, in_clutter, roughened
+from tests.turntables.recorded.filming import (
+    PAINT,
+    TWOFOLD,
+    drum,
+    film,
+    in_clutter,
+    roughened,
+    with_hand,
+)
 
 
 @pytest.fixture
@@ -91,21 +103,93 @@ def test_no_turn_is_refused(path, angles, paint, message):
         open_source(path)
 
 
-def test_a_pause_is_reported(path, caplog):
-    views_of(film(path, map(drum, turning(1))))
-    assert "paused" not in caplog.text
-    views_of(film(path, map(drum, np.insert(turning(1), 50, [200] * 25))))
-    assert "paused" in caplog.text
+def notes_of(path, **options):
+    with open_source(path, **options) as table:
+        return " ".join(table.notes)
+
+
+@pytest.mark.parametrize("rough", [list, roughened])
+@pytest.mark.parametrize(("turns", "frames"), [(1, 90), (1.3, 90), (1.2, 400)])
+def test_a_stall_is_taken_out_of_the_angles(path, turns, frames, rough):
+    angles = turning(turns, frames)
+    angles = np.insert(angles, 50, [angles[50]] * (frames // 4))
+    film(path, rough(map(drum, angles)))
+    assert_one_true_turn(views_of(path), angles, within=2.5)
+    assert "stands still in frames" in notes_of(path)
+    steady = views_of(path, period=frames / 25)
+    assert [view.frame for view in steady] == list(range(frames))
+
+
+@pytest.mark.parametrize("painted", [10, 100])
+def test_a_plain_side_is_no_stall_and_the_paint_is_no_hand(path, painted):
+    paint = np.full_like(PAINT, 120)
+    paint[:, : 10 * painted] = PAINT[:, : 10 * painted]
+    angles = turning(1.3, 120) + 50
+    film(path, [drum(angle, paint) for angle in angles])
+    assert_one_true_turn(views_of(path), angles)
+    assert len(views_of(path)) == 120 and "plain side" in notes_of(path)
+
+
+@pytest.mark.parametrize("rough", [list, roughened])
+@pytest.mark.parametrize(
+    ("first", "turns", "views"), [(60, 1.2, 108), (60, 2.1, 120), (132, 1.2, 120), (0, 1.3, 120)]
+)
+def test_a_hand_is_left_out_and_another_turn_stands_in(path, first, turns, views, rough):
+    angles, hidden = turning(turns, 120), range(first, first + 12)
+    pictures = [in_clutter(drum(angle), 40, 24)[:96, :128] for angle in angles]
+    for frame in hidden:
+        with_hand(pictures[frame], (frame - first + 0.5) / 12)
+    found = views_of(film(path, rough(pictures)))
+    assert len(found) == views and not {view.frame for view in found} & {*hidden}
+    errors = np.array([angles[view.frame] - view.angle for view in found])
+    assert np.abs(shorter_turn(errors - errors[0])).max() < 1.5
+    assert f"Frames {first} to {first + 11} are left out" in notes_of(path)
+
+
+@pytest.mark.parametrize(
+    "angles",
+    [
+        np.tile(np.arange(20) * 3, 5),
+        np.tile(np.arange(40) * 4, 3)[15:],
+        np.delete(turning(1), range(30, 50)),
+    ],
+    ids=["loop", "loop begun midway", "cut"],
+)
+def test_a_clip_that_jumps_is_refused(path, angles):
+    jump = np.abs(np.diff(angles)).argmax() + 1
+    with pytest.raises(InputError, match=f"jumps at frame {jump},.*less than one turn.*--arc"):
+        open_source(film(path, map(drum, angles)))
+    assert len(views_of(path, arc=360)) >= len(angles) - 1
+
+
+def test_a_dim_line_is_seen_to_turn(path):
+    pictures, rows = np.zeros((50, 480, 480, 3), np.uint8), np.arange(250, 380)
+    for picture, turn in zip(pictures, np.radians(9 * np.arange(50)), strict=True):
+        picture[rows, (240 + 14 * np.sin(turn + rows / 40)).astype(int)] = 50
+    with open_source(film(path, pictures, preset="ultrafast")) as table:
+        assert table.period == pytest.approx(40 / 25, rel=0.01)
+
+
+@pytest.mark.parametrize("suffix", ["gif", "webp"])
+def test_an_animation_is_a_clip(tmp_path, suffix):
+    pictures = [Image.fromarray(drum(10 * frame)) for frame in range(36)]
+    path, delays = tmp_path / f"spin.{suffix}", [400] + [40] * 35
+    pictures[0].save(path, append_images=pictures[1:], save_all=True, duration=delays, quality=95)
+    views = views_of(path)
+    np.testing.assert_allclose([view.angle for view in views], np.arange(36) * 10)
+    for frame in (30, 3):
+        assert np.abs(views[frame].picture - drum(10 * frame).astype(int)).mean() < 8
+    path.write_bytes(path.read_bytes()[:-300])
+    with pytest.raises(InputError, match="damaged"):
+        open_source(path)
 
 
 @pytest.mark.parametrize(("turns", "held"), [(0.5, "just one"), (0.6, "1.2"), (1.25, "2.5")])
-def test_the_turn_that_was_found_is_always_stated(path, caplog, turns, held):
+def test_the_turn_that_was_found_is_always_stated(path, turns, held):
     symmetric = np.tile(PAINT[:, ::2], (1, 2, 1))
-    views_of(film(path, [drum(angle, symmetric) for angle in turning(turns, 100)]))
-    (line,) = caplog.messages
-    assert f"2.00 s, and the clip to hold {held}." in line and "--period" in line
-    views_of(path, period=4)
-    assert len(caplog.messages) == 1
+    note = notes_of(film(path, [drum(angle, symmetric) for angle in turning(turns, 100)]))
+    assert "2.00 s" in note and f"the clip to hold {held}." in note and "--period" in note
+    assert not notes_of(path, period=4)
 
 
 def test_period_and_arc_override(path):
@@ -183,6 +267,7 @@ def test_blurred_frames_give_way_but_a_blurred_sector_stays(path):
     frames = [view.frame for view in views_of(film(path, pictures))]
     assert not [frame for frame in frames if blurred(frame) and not 100 <= frame < 160]
     assert np.diff(frames).max() <= 4 and len(frames) > 280
+    assert re.search(r"views at 10\d to 15\d degrees are blurred", notes_of(path))
 
 
 def test_coarse_frames_are_all_kept_however_blurred(path):
