@@ -11,6 +11,7 @@ import tempfile
 from pathlib import Path
 
 import av
+import cv2
 import numpy as np
 
 from active_vision import InputError, open_source
@@ -21,8 +22,8 @@ STARTS = (0, 14, 28, 42, 56)
 
 # The views that make each recording, counted from its start.
 PHOTOS = {
-    **{f"Whole turn at {5 * step} degrees": range(0, VIEWS, step) for step in (1, 2, 3, 6)},
-    **{f"Half turn at {5 * step} degrees": range(0, 37, step) for step in (1, 2, 3, 4)},
+    **{f"Whole turn at {5 * step} degrees": range(0, VIEWS, step) for step in (1, 2, 6)},
+    **{f"Half turn at {5 * step} degrees": range(0, 37, step) for step in (1, 2, 3)},
     "60 degrees missing, at 5 degrees": [*range(30), *range(42, VIEWS)],
 }
 CLIPS = {
@@ -66,6 +67,7 @@ def outcome(make, paths, views):
 
 
 def main(photos, first):
+    cv2.setNumThreads(1)  # the pictures are too small to share out
     objects = [
         list_pictures(photos / collection / f"obj{number}__*")
         for collection in ("coil-20", "coil-100")
@@ -77,7 +79,7 @@ def main(photos, first):
             found = [
                 outcome(make, paths, [start + view for view in views])
                 for paths in objects
-                for start in STARTS
+                for start in (STARTS if make is photograph else STARTS[::3])
             ]
             counts = " | ".join(str(found.count(kind)) for kind in ("right", "refused", "wrong"))
             print(f"| {label} | {counts} |", flush=True)

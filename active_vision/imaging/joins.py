@@ -5,6 +5,7 @@ and COIL-100; `python -m scripts.benchmark_joins` prints the figures behind them
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -47,11 +48,16 @@ def _ratio(step: Separation, others: Sequence[Separation]) -> float:
     return float(mismatch * np.cbrt(max(length, 1)))
 
 
-def step_ratio(before: Image, start: Image, end: Image, after: Image) -> float:
-    """The step from `start` to `end`, as a multiple of the steps beside it."""
+def step_ratio(before: Sequence[Image], after: Sequence[Image]) -> float:
+    """The step from one stretch of views to the next, as a multiple of the steps beside it.
+
+    Two steps on each side count, since a lamp's flicker spoils some steps and spares others.
+    """
+    start, end = before[-1], after[0]
     if not 1 / 2 < sharpness(start) / sharpness(end) < 2:
         return 1.0  # a change of focus says nothing about the angle
-    return _ratio(separation(start, end), [separation(before, start), separation(end, after)])
+    beside = [separation(*pair) for side in (before[-3:], after[:3]) for pair in pairwise(side)]
+    return _ratio(separation(start, end), beside)
 
 
 def is_repeat(view: Image, other: Image, neighbour: Image) -> bool:
@@ -69,7 +75,7 @@ def long_steps(views: Sequence[Image]) -> dict[int, float]:
     beside = np.max([np.roll(plain, shift) for shift in (-2, -1, 1, 2)], axis=0)
     rise = (plain / (beside + _FLOOR[0]))[3:-3]
     steps = np.union1d(np.flatnonzero(rise > LONG_STEP**0.5), np.argsort(rise)[-2:]) + 1
-    ratios = {int(step): step_ratio(*views[step - 1 : step + 3]) for step in steps}
+    ratios = {int(step): step_ratio(views[: step + 1], views[step + 1 :]) for step in steps}
     return {step: ratio for step, ratio in ratios.items() if ratio > LONG_STEP}
 
 

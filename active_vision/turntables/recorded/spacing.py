@@ -85,7 +85,8 @@ def _assumption(paths: list[Path], look: Look) -> str:
 
 def _refuse_breaks(paths: list[Path], look: Look, stride: int, hidden: set[Path]) -> None:
     def closing(ring: list[Path]) -> float:
-        return step_ratio(*map(look, (*ring[-2:], *ring[:2]))) if len(ring) > 3 else np.inf
+        ends = [look(path) for path in (*ring[-3:], *ring[:3])]
+        return step_ratio(ends[:3], ends[3:]) if len(ring) > 3 else np.inf
 
     steps = long_steps([look(path) for path in paths[::stride]])
     if stride > 1:  # look closer wherever a stride is long

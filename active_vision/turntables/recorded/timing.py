@@ -130,6 +130,7 @@ class Timing:
         # The step from the last frame to the first is set against a plain change at either end.
         ends = [-1 - key_frames(pixels[::-1])[1], -1, 0, keys[1]]
         before, seam, after = np.linalg.norm(np.diff(pixels[ends], axis=0), axis=1)
+        views = [self._views[number] for number in self._numbers[ends]]
         closes = bool(
             seam < LONG_STEP * max(before, after)
             # In a still clip, every frame is about as near to the first as the last one is.
@@ -137,7 +138,7 @@ class Timing:
                 self._motion > _FAINT
                 or seam < np.linalg.norm(pixels - pixels[0], axis=1).max() / _FAINT
             )
-            and step_ratio(*(self._views[number] for number in self._numbers[ends])) < LONG_STEP
+            and step_ratio(views[:2], views[2:]) < LONG_STEP
         )
         found = find_period(pixels, times, closes)
         if found is None and closes:
@@ -154,7 +155,7 @@ class Timing:
         for step in long_steps(views):
             after = keys[step + 1]
             last_seen = self._views[self._numbers[after - 1]]
-            ratio = step_ratio(views[step - 1], last_seen, *views[step + 1 : step + 3])
+            ratio = step_ratio([*views[:step], last_seen], views[step + 1 :])
             ends_turn = abs(self._times[after] - self._times[0] - self.period) < self._interval
             missing = self._times[after] - self._times[after - 1] > 1.5 * self._interval
             if not missing and ratio > (LONG_STEP if ends_turn else JUMP):

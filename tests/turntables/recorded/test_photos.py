@@ -214,6 +214,7 @@ def test_too_few_and_too_many(folder, monkeypatch):
     ("source", "views"),
     [
         ("coil-20/obj17__*", 72),  # a bowl: its last view is unusually like its first
+        ("coil-20/obj18__*", 72),  # its light flickers
         ("coil-100/obj2__*", 72),
         ("coil-20-unprocessed", 72),
         ("squirrel", 36),
