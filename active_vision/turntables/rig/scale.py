@@ -55,7 +55,9 @@ def _speed(observer: Observer, looks: list[Look], others: list[Look]) -> float:
     if swept[0] or swept[-1]:
         return 0.0
     radius = (np.ptp(np.flatnonzero(swept)) + 1) / 2
-    return float(np.quantile(shifts[:, across], 0.99) / radius)
+    # The fastest point moves straight across, so a slanting shift is slower or is an error.
+    straight = shifts[:, across] * (shifts[:, across] > 2 * shifts[:, 1 - across])
+    return float(np.quantile(straight, 0.99) / radius)
 
 
 def _changes(observer: Observer, views: list[Thumbnail]) -> NDArray[np.bool_]:
