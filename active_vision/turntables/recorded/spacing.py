@@ -63,7 +63,8 @@ def _repeats(paths: list[Path], look: Look, most: int) -> int:
 
 
 def _recurs(paths: list[Path], look: Look, lag: int, places: range) -> bool:
-    return all(is_repeat(*map(look, (paths[i], paths[i + lag], paths[i + 1]))) for i in places)
+    trios = [trio for i in places for trio in ((i, i + lag, i + 1), (i + lag, i, i + lag - 1))]
+    return all(is_repeat(*(look(paths[index]) for index in trio)) for trio in trios)
 
 
 def _assumption(paths: list[Path], look: Look) -> str:

@@ -16,6 +16,7 @@ from active_vision.turntables.options import SourceOptions
 from active_vision.turntables.recorded.pictures import some
 
 _FAINT = 3  # times the noise of compression, which a trembling camera can reach too
+_RENEWED = 0.2  # of the widest distance between frames; set by trial on clips of pale objects
 _OVERRULE = "give --arc (the degrees that it covers) or --period (the seconds for one turn)"
 
 
@@ -130,15 +131,12 @@ class Timing:
         # The step from the last frame to the first is set against a plain change at either end.
         ends = [-1 - key_frames(pixels[::-1])[1], -1, 0, keys[1]]
         before, seam, after = np.linalg.norm(np.diff(pixels[ends], axis=0), axis=1)
-        views = [self._views[number] for number in self._numbers[ends]]
+        # In a still clip, every frame is about as near to the first as the last one is.
+        widest = np.linalg.norm(pixels - pixels[0], axis=1).max()
         closes = bool(
             seam < LONG_STEP * max(before, after)
-            # In a still clip, every frame is about as near to the first as the last one is.
-            and (
-                self._motion > _FAINT
-                or seam < np.linalg.norm(pixels - pixels[0], axis=1).max() / _FAINT
-            )
-            and step_ratio(views[:2], views[2:]) < LONG_STEP
+            and (self._motion > _FAINT or seam < widest / _FAINT)
+            and self._step_ratio(ends[:2], ends[2:], _RENEWED) < LONG_STEP
         )
         found = find_period(pixels, times, closes)
         if found is None and closes:
@@ -151,11 +149,9 @@ class Timing:
         """Part of a turn that is played in a loop also has a period, but it jumps back."""
         keys = np.array(key_frames(self._pixels))
         keys = keys[: np.searchsorted(self._times[keys], self._start + self.period) + 3]
-        views = [self._views[number] for number in self._numbers[keys]]
-        for step in long_steps(views):
+        for step in long_steps([self._views[number] for number in self._numbers[keys]]):
             after = keys[step + 1]
-            last_seen = self._views[self._numbers[after - 1]]
-            ratio = step_ratio([*views[:step], last_seen], views[step + 1 :])
+            ratio = self._step_ratio([*keys[:step], after - 1], [*keys[step + 1 :]], 2 * _RENEWED)
             ends_turn = abs(self._times[after] - self._times[0] - self.period) < self._interval
             missing = self._times[after] - self._times[after - 1] > 1.5 * self._interval
             if not missing and ratio > (LONG_STEP if ends_turn else JUMP):
@@ -164,6 +160,17 @@ class Timing:
                     f"one turn: a part is played in a loop, or is cut out. Film a whole turn, or "
                     f"trim the clip there and {_OVERRULE}."
                 )
+
+    def _step_ratio(self, before: list[int], after: list[int], least: float) -> float:
+        """A step counts only if it spans the share `least` of the widest distance between frames.
+
+        Compression renews the whole picture now and then, which on a pale object looks like a jump.
+        """
+        distances = np.linalg.norm(self._pixels - self._pixels[after[0]], axis=1)
+        if distances[before[-1]] < least * distances.max():
+            return 1.0
+        views = [[self._views[n] for n in self._numbers[side]] for side in (before[-3:], after[:3])]
+        return step_ratio(*views)
 
     def _ends_on_first(self) -> bool:
         """Whether the last frame is the first again, and not the one before it."""

@@ -162,6 +162,12 @@ def test_a_clip_that_jumps_is_refused(path, angles):
     assert len(views_of(path, arc=360)) >= len(angles) - 1
 
 
+def test_a_pale_object_does_not_jump_at_keyframes(path):
+    angles, paint = 2 * np.arange(230), 120 + PAINT // 8
+    film(path, [in_clutter(drum(angle, paint), 40, 24)[:96, :128] for angle in angles])
+    assert_one_true_turn(views_of(path), angles)
+
+
 def test_a_dim_line_is_seen_to_turn(path):
     pictures, rows = np.zeros((50, 480, 480, 3), np.uint8), np.arange(250, 380)
     for picture, turn in zip(pictures, np.radians(9 * np.arange(50)), strict=True):
