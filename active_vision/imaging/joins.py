@@ -62,7 +62,7 @@ def step_ratio(before: Sequence[Image], after: Sequence[Image]) -> float:
 
 def is_repeat(view: Image, other: Image, neighbour: Image) -> bool:
     """Whether `other` is `view` again: it is far nearer than the neighbour of `view` is."""
-    if cv2.norm(view, other) > 0.75 * cv2.norm(view, neighbour):
+    if cv2.norm(view, other) > cv2.norm(view, neighbour) / 2:
         return False
     return bool((separation(view, other) / separation(view, neighbour) < [0.75, 0.5]).all())
 

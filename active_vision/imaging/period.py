@@ -15,10 +15,11 @@ from active_vision.imaging.defects import runs
 Frames = NDArray[np.float32]
 Vector = NDArray[np.float64]
 
-# These were set by trial on the clips in the tests. `python -m scripts.benchmark_joins` shows
-# how they do on clips of other objects.
+# These were set by trial on the clips in the tests, and on those that
+# `python -m scripts.benchmark_joins PHOTOS odd` makes.
 _MOVED = 0.07  # of the widest distance between frames: the picture has plainly changed
 _REST = 4  # times the usual wait for such a change: the picture is at rest
+_DRIFT = 7  # the motion round a stall is this many times the drift within it, or more
 _DIP = 0.45  # of the widest distance: a lag at which the pictures may have come round
 _SAME, _EXACT = 0.22, 0.1  # of the contrast, in the worst pixels: the same view, and beyond doubt
 
@@ -40,8 +41,8 @@ def key_frames(frames: Frames) -> list[int]:
 def rests(frames: Frames, times: Vector) -> list[tuple[int, int, bool]]:
     """The first and last frame of each stretch that hardly changes, and whether the table stands.
 
-    A table starts again in the pixels where it stopped. On a plain side of the object, one feature
-    goes out at one edge, and the next comes in at the other.
+    A table that stands does not drift, and starts again in the pixels where it stopped. On a plain
+    side of the object, one feature goes out at one edge, and the next comes in at the other.
     """
     keys, found = [*key_frames(frames), len(frames)], list[tuple[int, int, bool]]()
     usual = np.median(np.diff(times[keys[:-1]])) if len(keys) > 3 else np.inf
@@ -55,7 +56,10 @@ def rests(frames: Frames, times: Vector) -> list[tuple[int, int, bool]]:
         step = max(distances[[0, -1]]) / np.median(np.diff(keys))  # of one frame that moves
         resting = begin + np.flatnonzero(distances <= noise + step / 8)
         before, after = np.abs(change[[0, -1]])
-        resumes = min(distances[[0, -1]]) > _REST * noise
+        early, _, late = (part.mean(axis=0) for part in np.array_split(frames[first:stop], 3))
+        resumes = min(distances[[0, -1]]) > max(
+            _REST * noise, _DRIFT * np.linalg.norm(late - early)
+        )
         # The cosine between the two changes: about 0.6 at a stall, and 0.1 on a plain side.
         resumes &= before @ after > distances[0] * distances[-1] / 3
         leads, trails = first == 0, stop == len(frames)

@@ -317,3 +317,8 @@ def test_metadata_need_not_be_utf_8(path):
     assert b"VideoHandler" in contents
     path.write_bytes(contents.replace(b"VideoHandler", "VidéoHandler".encode("latin-1")))
     assert len(views_of(path)) == 36
+
+
+def test_the_plain_side_of_a_real_cup_is_no_stall(shared, path):
+    pictures = map(read_picture, list_pictures(shared / "data/photos/coil-20/obj18__*"))
+    assert len(views_of(film(path, [np.dstack([picture] * 3) for picture in pictures]))) == 72
