@@ -101,7 +101,7 @@ def decode_with_opencv(path):
 
 def decode_with_ffmpeg(path):
     with av.open(path) as container:
-        container.streams.video[0].thread_type = "AUTO"
+        container.streams.video[0].codec_context.thread_type = "AUTO"
         for _ in container.decode(video=0):
             pass
 
