@@ -5,25 +5,39 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from active_vision.errors import ActiveVisionError, InputError, RunError
-    from active_vision.exploration import Capture, Move, Policy, Run, Scan, explore, load_run
+    from active_vision.exploration import (
+        Capture,
+        Explorer,
+        Move,
+        Policy,
+        Run,
+        Scan,
+        explore,
+        load_run,
+    )
+    from active_vision.geometry import Camera, Pose, ViewSpace
     from active_vision.recognition import Gallery
     from active_vision.subspace import Eigenspace, IncrementalLDA
     from active_vision.turntables import Turntable, View, open_source
 
 __all__ = [
     "ActiveVisionError",
+    "Camera",
     "Capture",
     "Eigenspace",
+    "Explorer",
     "Gallery",
     "IncrementalLDA",
     "InputError",
     "Move",
     "Policy",
+    "Pose",
     "Run",
     "RunError",
     "Scan",
     "Turntable",
     "View",
+    "ViewSpace",
     "explore",
     "load_run",
     "open_source",
@@ -32,7 +46,8 @@ __all__ = [
 # Names load on first use, so that `--help` and the engine alone do not pay for OpenCV.
 _HOMES = {
     "errors": ("ActiveVisionError", "InputError", "RunError"),
-    "exploration": ("Capture", "Move", "Policy", "Run", "Scan", "explore", "load_run"),
+    "exploration": ("Capture", "Explorer", "Move", "Policy", "Run", "Scan", "explore", "load_run"),
+    "geometry": ("Camera", "Pose", "ViewSpace"),
     "recognition": ("Gallery",),
     "subspace": ("Eigenspace", "IncrementalLDA"),
     "turntables": ("Turntable", "View", "open_source"),

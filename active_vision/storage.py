@@ -7,7 +7,6 @@ import os
 import re
 import shutil
 import uuid
-import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -59,31 +58,63 @@ def load_archive(
     path: PathLike, kind: str, version: int
 ) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
     """Read the header and arrays that `save_archive` wrote, at `version` or an earlier one."""
+    with reading(path, kind), Path(path).open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
+        arrays = dict(archive)
+        if (found := str(arrays.pop("kind"))) != kind:
+            raise InputError(f"{path} holds a saved {found}, not a saved {kind}.")
+        _check_format(path, kind, int(arrays.pop("format")), version)
+        return dict(json.loads(arrays.pop("header").item())), arrays
+
+
+def save_json(path: PathLike, record: Mapping[str, Any]) -> None:
+    with atomic_write(path) as file:
+        file.write(json.dumps(record, indent=1, allow_nan=False).encode())
+
+
+def load_json(path: PathLike, kind: str, version: int) -> dict[str, Any]:
+    """Read a record whose `format` is `version` or an earlier one."""
+    with reading(path, kind):
+        record = dict(json.loads(Path(path).read_bytes()))
+        _check_format(path, kind, record["format"], version)
+        return record
+
+
+@contextmanager
+def reading(path: PathLike, kind: str) -> Iterator[None]:
+    """Name the file if reading it fails. Damage can make a parser raise almost anything."""
     try:
-        with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
-            arrays = dict(archive)
-        found_kind, found_version = str(arrays.pop("kind")), int(arrays.pop("format"))
-        header = json.loads(arrays.pop("header").item())
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror or error}. Check the path.") from error
-    except (ValueError, KeyError, EOFError, NotImplementedError, zipfile.BadZipFile) as error:
-        raise InputError(f"{path} is not a saved {kind}, or it is damaged.") from error
-    if found_kind != kind:
-        raise InputError(f"{path} holds a saved {found_kind}, not a saved {kind}.")
-    if found_version > version:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        if isinstance(error, OSError) and error.filename:
+            raise InputError(f"{error.filename}: {error.strerror}. Check the path.") from error
+        cause = "too large to read" if isinstance(error, MemoryError) else f"not a saved {kind}"
+        raise InputError(f"{path} is {cause}, or it is damaged.") from error
+
+
+def _check_format(path: PathLike, kind: str, found: int, newest: int) -> None:
+    if found > newest:
         raise InputError(
-            f"{path} has {kind} format {found_version}, and this version reads up to {version}. "
+            f"{path} has {kind} format {found}, and this version reads up to {newest}. "
             "Upgrade active-vision."
         )
-    return header, arrays
 
 
-def prepare_folder(path: PathLike, *, reuse: bool = False) -> Path:
-    """Make an output folder and prove it writable. One with contents is refused unless `reuse`."""
+def is_blank(folder: Path, *spare: str) -> bool:
+    """Whether a folder holds no work: only empty folders, unfinished writes and `spare` files."""
+    return all(
+        is_blank(path, *spare) if path.is_dir() else any(map(path.match, (".*.partial", *spare)))
+        for path in folder.iterdir()
+    )
+
+
+def prepare_folder(path: PathLike, *spare: str, reuse: bool = False) -> Path:
+    """Make an output folder and prove it writable. Unless `reuse`, it must be blank."""
     folder = Path(path)
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        if not reuse and any(folder.iterdir()):
+        if not reuse and not is_blank(folder, *spare):
             raise InputError(f"{folder} is not empty, and nothing is overwritten. Choose another.")
         probe = folder / f".{uuid.uuid4().hex}.partial"
         probe.write_bytes(b"0")

@@ -14,10 +14,10 @@ from pathlib import Path
 
 import numpy as np
 import pybullet_data
+from active_vision.exploration.survey import Survey
 from joblib import Parallel, delayed
 
 from active_vision import explore, open_source
-from active_vision.exploration.survey import Survey
 from scripts.tables import print_table
 from scripts.toys.generator import random_toy
 

@@ -10,11 +10,12 @@ import active_vision
 
 ROOT = Path(active_vision.__file__).parent
 BASE = {"errors", "storage"}
-ENGINE = BASE | {"subspace", "imaging", "turntables", "exploration"}
+ENGINE = BASE | {"subspace", "imaging", "geometry", "turntables", "exploration"}
 MAY_IMPORT = {
     "subspace": BASE,
     "imaging": BASE,
-    "turntables": BASE | {"imaging"},
+    "geometry": BASE,
+    "turntables": BASE | {"imaging", "geometry"},
     "exploration": ENGINE,
     "recognition": ENGINE,
     "studies": ENGINE,

@@ -41,6 +41,8 @@ def main() -> None:
         _fail(error, str(error), 2)
     except RunError as error:
         _fail(error, str(error), 1)
+    except MemoryError as error:
+        _fail(error, "The memory ran out. Give a smaller --size, or a coarser --step.", 1)
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         _fail(error, f"{place}{error.strerror or error}.", 1)

@@ -95,7 +95,7 @@ def resumable(folder: Path) -> Iterator[None]:
     )
     try:
         yield
-    except (RunError, OSError) as error:
+    except (RunError, OSError, MemoryError) as error:
         error.add_note(advice)
         raise
     except KeyboardInterrupt:

@@ -8,7 +8,6 @@ import typer
 
 from active_vision.cli import options as opt
 from active_vision.cli.console import output_folder, print_json, print_table, progress, resumable
-from active_vision.cli.source_options import Keywords, source_options
 from active_vision.errors import InputError
 
 if TYPE_CHECKING:
@@ -19,10 +18,8 @@ app = typer.Typer()
 
 
 @app.command(context_settings={"allow_extra_args": True})
-@source_options()
 def explore(
     context: typer.Context,
-    opening: Keywords,
     source: opt.Source,
     threshold: opt.Threshold = None,
     views: opt.Views = None,
@@ -33,6 +30,7 @@ def explore(
         bool, typer.Option("--compact", help="Spend extra captures on the smallest basis.")
     ] = False,
     elevations: opt.Elevations = None,
+    sphere: opt.Sphere = None,
     verify: Annotated[
         bool, typer.Option("--verify", help="Afterwards, measure the residual at every angle.")
     ] = False,
@@ -42,6 +40,16 @@ def explore(
     resume: opt.Resume = False,
     out: opt.Out = None,
     as_json: opt.Json = False,
+    size: opt.Size = None,
+    color: opt.Color = False,
+    step: opt.Step = None,
+    up: opt.Up = None,
+    renderer: opt.Renderer = None,
+    gui: opt.Gui = False,
+    arc: opt.Arc = None,
+    period: opt.Period = None,
+    crop: opt.Crop = None,
+    featureless: opt.Featureless = False,
 ) -> None:
     """Explore one object: save its salient views, its eigenspace and a report."""
     if context.args:
@@ -49,22 +57,21 @@ def explore(
             f"explore takes one source, but got {source}, {context.args[0]}, ... "
             "Put a glob in quotes, or give the folder. For several objects, use sweep."
         )
-    from active_vision.report.standby import StandbyReporter
-
-    reporter = context.with_resource(StandbyReporter())  # first, so that our imports overlap
-
     from active_vision import exploration, open_source
-    from active_vision.exploration.journal import Journal
-    from active_vision.exploration.saved_run import read_record
-    from active_vision.report.facts import run_facts
+    from active_vision.exploration.journal import BEGINNINGS
+    from active_vision.exploration.run import read_record
+    from active_vision.exploration.threshold import check_threshold
+    from active_vision.report.facts import run_facts, run_notes
     from active_vision.storage import prepare_folder
 
-    rings = opt.numbers(elevations, "--elevations")
+    rings, band = opt.numbers(elevations, "--elevations"), opt.numbers(sphere, "--sphere")
+    # Before a video is decoded or a motor is woken.
+    if threshold is not None:
+        check_threshold(threshold, own_units=False)
     if out is not None and not resume:
-        # Before a video is decoded or a motor is woken.
-        prepare_folder(out, reuse=Journal(out).blank)
+        prepare_folder(out, *BEGINNINGS)
     with ExitStack() as stack:
-        table = stack.enter_context(open_source(source, **opening))
+        table = stack.enter_context(open_source(source, **opt.opening(context)))
         folder = output_folder(out, table.name, latest=resume)
         stack.enter_context(resumable(folder))
         show = None
@@ -92,20 +99,20 @@ def explore(
             max_gap=max_gap,
             compact=compact,
             elevations=rings,
+            sphere=band,
             verify=verify,
             out=folder,
             resume=resume,
             on_capture=on_capture,
             on_verify=lambda done, total: update(done, total, "Verifying"),
         )
-        report = reporter.write(folder)
+    from active_vision.report.run import write_run_report
+
+    report = write_run_report(run, folder)
     if as_json:
         print_json(read_record(folder) | {"out": str(folder)})
     else:
         print_table([table.name, run.policy], list(run_facts(run).items()))
         print(f"\nReport: {report}")
-    notes = list(run.source.get("notes", ()))
-    if run.shortfall:
-        notes.append(f"The threshold was not reached. {run.shortfall}")
-    for note in notes:
+    for note in run_notes(run):
         print(note, file=sys.stderr if as_json else sys.stdout)

@@ -8,7 +8,6 @@ import typer
 
 from active_vision.cli import options as opt
 from active_vision.cli.console import output_folder, print_json, print_table, progress
-from active_vision.cli.source_options import Keywords, source_options
 
 if TYPE_CHECKING:
     from active_vision.recognition import Match
@@ -22,9 +21,8 @@ _MATCH_HEADERS = "Name", "Confidence", "Angle"
 
 
 @app.command()
-@source_options(but=("size", "color"))
 def enroll(
-    opening: Keywords,
+    context: typer.Context,
     file: GalleryFile,
     name: Name,
     source: opt.Source,
@@ -34,6 +32,14 @@ def enroll(
     start: opt.Start = 0.0,
     max_gap: opt.MaxGap = None,
     as_json: opt.Json = False,
+    step: opt.Step = None,
+    up: opt.Up = None,
+    renderer: opt.Renderer = None,
+    gui: opt.Gui = False,
+    arc: opt.Arc = None,
+    period: opt.Period = None,
+    crop: opt.Crop = None,
+    featureless: opt.Featureless = False,
 ) -> None:
     """Explore an object and add it to a gallery, which is made if need be.
 
@@ -44,7 +50,7 @@ def enroll(
 
     done = count(1)
     with (
-        open_source(source, **opening) as table,
+        open_source(source, **opt.opening(context)) as table,
         progress(f"Exploring {table.name}", views, bar=not table.by_hand) as update,
     ):
         gallery = enroll_source(
@@ -111,9 +117,8 @@ def recognize(
 
 
 @app.command()
-@source_options(but=("size", "color", "crop"))
 def identify(
-    opening: Keywords,
+    context: typer.Context,
     file: GalleryFile,
     source: opt.Source,
     start: opt.Start = 0.0,
@@ -125,6 +130,13 @@ def identify(
     ] = None,
     out: opt.Out = None,
     as_json: opt.Json = False,
+    step: opt.Step = None,
+    up: opt.Up = None,
+    renderer: opt.Renderer = None,
+    gui: opt.Gui = False,
+    arc: opt.Arc = None,
+    period: opt.Period = None,
+    featureless: opt.Featureless = False,
 ) -> None:
     """Name the object on a table, turning it to the most telling side until sure."""
     from active_vision import open_source, recognition
@@ -133,7 +145,7 @@ def identify(
 
     gallery, done = recognition.Gallery.load(file), count(1)
     with (
-        open_source(source, **opening) as table,
+        open_source(source, **opt.opening(context)) as table,
         progress(f"Identifying {table.name}", bar=not table.by_hand) as update,
     ):
         folder = prepare_folder(output_folder(out, f"{table.name}-identified"))

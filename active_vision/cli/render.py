@@ -6,15 +6,13 @@ import typer
 
 from active_vision.cli import options as opt
 from active_vision.cli.console import output_folder, print_json, progress
-from active_vision.cli.source_options import Keywords, source_options
 
 app = typer.Typer()
 
 
 @app.command()
-@source_options(but=("color", "step", "crop"))
 def render(
-    opening: Keywords,
+    context: typer.Context,
     source: opt.Source,
     spacing: Annotated[
         float | None, typer.Option("--step", metavar="DEG", help="Degrees between views.")
@@ -27,6 +25,13 @@ def render(
     ] = False,
     out: opt.Out = None,
     as_json: opt.Json = False,
+    size: opt.Size = None,
+    up: opt.Up = None,
+    renderer: opt.Renderer = None,
+    gui: opt.Gui = False,
+    arc: opt.Arc = None,
+    period: opt.Period = None,
+    featureless: opt.Featureless = False,
 ) -> None:
     """Save a turn of views as PNG files, with their angles in views.csv."""
     from active_vision import open_source
@@ -34,7 +39,7 @@ def render(
 
     rings = opt.numbers(elevations, "--elevations")
     with (
-        open_source(source, **opening) as table,
+        open_source(source, **opt.opening(context)) as table,
         progress(f"Rendering {table.name}", bar=not table.by_hand) as update,
     ):
         folder = output_folder(out, f"{table.name}-views")

@@ -13,7 +13,6 @@ from typer import Argument, Option
 
 from active_vision.cli import options as opt
 from active_vision.cli.console import print_json, print_table
-from active_vision.cli.source_options import Keywords, source_options
 from active_vision.errors import RunError
 
 rig = typer.Typer(help="Set up, test or rehearse a real turntable.", no_args_is_help=True)
@@ -51,17 +50,19 @@ def init(
 
 
 @rig.command()
-@source_options("size", "color", "crop")
 def check(
-    opening: Keywords,
+    context: typer.Context,
     file: RigFile = Path("rig.toml"),
     as_json: opt.Json = False,
+    size: opt.Size = None,
+    color: opt.Color = False,
+    crop: opt.Crop = None,
 ) -> None:
     """Measure noise, lag, drift, backlash and gearing. Put a lopsided object on the table."""
     from active_vision.turntables import SourceOptions
     from active_vision.turntables.rig import check_rig, open_rig
 
-    with open_rig(file, SourceOptions(**opening)) as table:
+    with open_rig(file, SourceOptions(**opt.opening(context))) as table:
         checkup = check_rig(table, lambda stage: print(stage, file=sys.stderr))
     if as_json:
         print_json(asdict(checkup))
@@ -98,7 +99,7 @@ def simulate(
     gear: Annotated[
         float, Option(metavar="RATIO", help="Turns of the motor for one of the table.")
     ] = 1.0,
-    size: opt.Size = 128,
+    size: Annotated[int, Option(metavar="PIXELS", help="Half the picture's side.")] = 128,
 ) -> None:
     """Rehearse with no hardware: run a simulated controller and camera until Ctrl-C."""
     from active_vision.turntables.rig.rehearsal import Faults, rehearse

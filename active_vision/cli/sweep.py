@@ -9,7 +9,6 @@ import typer
 
 from active_vision.cli import options as opt
 from active_vision.cli.console import output_folder, print_json, print_table, progress, resumable
-from active_vision.cli.source_options import Keywords, source_options
 from active_vision.errors import InputError, RunError
 
 if TYPE_CHECKING:
@@ -30,9 +29,8 @@ def demo(out: opt.Out = None, jobs: opt.Jobs = None, as_json: opt.Json = False) 
 
 
 @app.command()
-@source_options(but=("gui", "featureless"))
 def sweep(
-    opening: Keywords,
+    context: typer.Context,
     sources: Annotated[
         list[str], typer.Argument(metavar="SOURCE...", help="As for explore, but no rigs.")
     ],
@@ -41,6 +39,7 @@ def sweep(
     ] = None,
     starts: Annotated[str, typer.Option(metavar="DEG,DEG,...")] = "0,90,180,270",
     policies: Annotated[str, typer.Option(metavar="P,P,...")] = "doubling,every,refine,even",
+    sphere: opt.Sphere = None,
     details: Annotated[
         int, typer.Option(metavar="N", min=0, help="Report closely on the first N objects.")
     ] = 8,
@@ -51,6 +50,14 @@ def sweep(
     resume: opt.Resume = False,
     out: opt.Out = None,
     as_json: opt.Json = False,
+    size: opt.Size = None,
+    color: opt.Color = False,
+    step: opt.Step = None,
+    up: opt.Up = None,
+    renderer: opt.Renderer = None,
+    arc: opt.Arc = None,
+    period: opt.Period = None,
+    crop: opt.Crop = None,
 ) -> None:
     """Compare objects and policies over thresholds and start angles."""
     from active_vision.studies.object_study import Plan
@@ -60,7 +67,8 @@ def sweep(
         opt.numbers(thresholds, "--thresholds"),
         opt.numbers(starts, "--starts") or (),
         tuple(name.strip() for name in policies.split(",")),
-        SourceOptions(**opening),
+        SourceOptions(**opt.opening(context)),
+        opt.numbers(sphere, "--sphere"),
     )
     folder = output_folder(out, "sweep", latest=resume)
     how = {"jobs": jobs, "scheduler": scheduler, "resume": resume, "details": details}

@@ -1,9 +1,26 @@
 """The loop that explores an object, its policies, and the record that it leaves."""
 
-from active_vision.exploration.explorer import explore
-from active_vision.exploration.policies import Move, Policy
-from active_vision.exploration.records import Capture, Run, Verification
-from active_vision.exploration.saved_run import load_run
+from active_vision.exploration.capture import Capture
+from active_vision.exploration.explorer import Explorer
+from active_vision.exploration.policies import Move, Policy, Refine
+from active_vision.exploration.prediction import GaussianProcess, Prediction, Predictor
+from active_vision.exploration.run import Run, load_run
 from active_vision.exploration.scan import Scan
+from active_vision.exploration.turntable import explore
+from active_vision.exploration.verification import Verification
 
-__all__ = ["Capture", "Move", "Policy", "Run", "Scan", "Verification", "explore", "load_run"]
+__all__ = [
+    "Capture",
+    "Explorer",
+    "GaussianProcess",
+    "Move",
+    "Policy",
+    "Prediction",
+    "Predictor",
+    "Refine",
+    "Run",
+    "Scan",
+    "Verification",
+    "explore",
+    "load_run",
+]

@@ -1,64 +1,124 @@
-"""Each picture of a run, on disk before the next move, so that the run can be replayed."""
+"""Every picture of a run, in the order taken, so that the run can be replayed."""
 
-import glob
+import copy
 import json
-import shutil
+import tempfile
+import weakref
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Self
+
+import numpy as np
 
 from active_vision.errors import InputError
-from active_vision.exploration.records import Observation
-from active_vision.imaging.pictures import Picture, encode_png
-from active_vision.storage import atomic_write, load_archive, save_archive
-from active_vision.turntables import Pose, View
+from active_vision.geometry import Camera, Pose
+from active_vision.imaging.pictures import Image, Picture, decode, encode_lossless
+from active_vision.storage import (
+    PathLike,
+    atomic_write,
+    is_blank,
+    load_archive,
+    prepare_folder,
+    reading,
+    save_archive,
+)
+from active_vision.turntables import View
 
-FORMAT = 1
+FORMAT = 2
 
-_HELD_BYTES = 100_000_000
+# What a run leaves if it is killed before its first entry is whole. Nothing is lost with these.
+BEGINNINGS = ("journal/settings.npz", "journal/0000.png", "journal/0000.tiff")
+_IN_MEMORY = 100_000_000  # bytes of untouched pictures; beyond that they wait in a temporary file
+
+
+class Entry(NamedTuple):
+    asked: Pose
+    view: View | None = None  # None if the pose was skipped
+    image: Image | None = None
 
 
 class Journal:
-    """The folder `journal/` of a run: its settings, then one numbered entry for each picture."""
+    """The settings of a run, and an entry for each look. With a folder, each is on disk at once.
 
-    def __init__(self, run_folder: Path) -> None:
-        self.folder = run_folder / "journal"
-        self.entries: list[tuple[Pose, Observation]] = []  # the pose asked for, and what came
-        self._held: dict[int, Picture] = {}  # rendered pictures, to save without drawing them again
+    Attributes:
+        settings: What was asked, which a resumed run must ask again.
+        measured: What was found out about the source.
+    """
 
-    @property
-    def begun(self) -> bool:
-        return (self.folder / "settings.npz").exists()
+    def __init__(self, settings: dict[str, Any], measured: dict[str, Any]) -> None:
+        self.settings, self.measured = settings, measured
+        self.entries: list[Entry] = []
+        self.folder: Path | None = None
+        self._spool: Any = None
 
-    @property
-    def blank(self) -> bool:
-        """Whether a run began here but took no picture, which leaves nothing to overwrite."""
-        return glob.glob("*", root_dir=self.folder) == ["settings.npz"]  # noqa: PTH207 (never raises)
+    @classmethod
+    def load(cls, run_folder: PathLike) -> Self:
+        folder = Path(run_folder, "journal")
+        with reading(folder, "journal"):
+            header, _ = load_archive(folder / "settings.npz", "journal", FORMAT)
+            journal = cls(dict(header["settings"]), dict(header["measured"]))
+            while (path := folder / f"{len(journal.entries):04d}.npz").exists():
+                journal.entries.append(_read_entry(path, journal.measured.get("float", False)))
+        journal.measured.setdefault("repeatable", not (folder / "0000.png").exists())  # format 1
+        journal.folder = folder
+        return journal
 
-    def begin(self, settings: dict[str, Any], measured: dict[str, Any]) -> None:
-        """Record what was asked, and what was measured of the source before the first capture."""
-        self.folder.mkdir(exist_ok=True)
-        self._save("settings", {"settings": settings, "measured": measured})
+    def save(self, run_folder: PathLike) -> None:
+        """Write the entries so far into a new run's folder."""
+        folder = prepare_folder(run_folder, *BEGINNINGS) / "journal"
+        folder.mkdir(exist_ok=True)
+        self._write_settings(folder)
+        for number in range(len(self.entries)):
+            self._write_entry(folder, number)
 
-    def reopen(self, settings: dict[str, Any] | None = None) -> dict[str, Any]:
-        """Read the entries, refusing settings other than the run's own; give what was measured."""
-        header, _ = load_archive(self.folder / "settings.npz", "journal", FORMAT)
-        if changed := [
-            f"{key} was {header['settings'].get(key)} and is now {value}"
-            for key, value in json.loads(json.dumps(settings or {})).items()
-            if header["settings"].get(key) != value
-        ]:
-            raise InputError(
-                f"{self.folder.parent} was begun with other settings: {'; '.join(changed)}. "
-                "Resume with the command that began it."
-            )
-        while (path := self.folder / f"{len(self.entries):04d}.npz").exists():
-            entry, arrays = load_archive(path, "journal", FORMAT)
-            seen = Observation(entry["angle"], entry["elevation"], arrays["image"], entry["origin"])
-            self.entries.append((Pose(*entry["asked"]), seen))
-        return dict(header["measured"])
+    def open(self, run_folder: PathLike, resume: bool) -> "Journal":
+        """This journal, kept in that folder from now on; or the one there, to be resumed."""
+        folder = Path(run_folder)
+        if resume and folder.is_dir() and not is_blank(folder, *BEGINNINGS):
+            earlier = self.load(prepare_folder(folder, reuse=True))
+            if changed := [
+                f"{key} was {earlier.settings[key]} and is now {value}"
+                for key, value in json.loads(json.dumps(self.settings)).items()
+                if earlier.settings.get(key, value) != value
+            ]:
+                raise InputError(
+                    f"{folder} was begun with other settings: {'; '.join(changed)}. "
+                    "Resume with the command that began it."
+                )
+            return earlier
+        if resume and not folder.is_dir():
+            raise InputError(f"{folder} holds no run to resume. Check it, or start a new run.")
+        self.save(folder)
+        self.folder = folder / "journal"
+        return self
+
+    def append(self, entry: Entry) -> int:
+        """Add an entry, and give its number."""
+        self.entries.append(entry)
+        if self.folder:
+            try:
+                if len(self.entries) == 1:  # the first picture may have added to `measured`
+                    self._write_settings(self.folder)
+                self._write_entry(self.folder, len(self.entries) - 1)
+            except OSError:
+                self.entries.pop()
+                raise
+        return len(self.entries) - 1
+
+    def hold(self, view: View) -> View:
+        """A copy that takes little memory, and is safe if the caller reuses an array."""
+        if not view.in_memory:
+            return view
+        mask = view.mask
+        return view.replace(
+            picture=self._put(view.picture), mask=None if mask is None else self._put(mask)
+        )
 
     def truncate(self, count: int) -> None:
         """Set aside every entry after the first `count`, so that they are taken again."""
+        assert self.folder
         doubted = self.folder / f"doubted-{len(list(self.folder.glob('doubted-*'))) + 1}"
         while len(self.entries) > count:
             self.entries.pop()
@@ -66,26 +126,84 @@ class Journal:
             for path in sorted(self.folder.glob(f"{len(self.entries):04d}.*")):
                 path.replace(doubted / path.name)
 
-    def append(self, asked: Pose, seen: Observation, view: View, repeatable: bool) -> None:
-        """Add an entry, with the picture itself if the source cannot show it again."""
-        number = len(self.entries)
-        if not repeatable:
-            with atomic_write(self.folder / f"{number:04d}.png") as file:
-                file.write(encode_png(view.picture))
-        elif not seen.origin and view.picture.nbytes * len(self._held) < _HELD_BYTES:
-            self._held[number] = view.picture.copy()
-        entry = {"angle": seen.angle, "elevation": seen.elevation, "origin": seen.origin}
-        self._save(f"{number:04d}", {"asked": asked, **entry}, image=seen.image)
-        self.entries.append((asked, seen))
+    def snapshot(self) -> Self:
+        """A copy that later entries do not join."""
+        journal = copy.copy(self)
+        journal.entries = list(self.entries)
+        return journal
 
-    def has_picture(self, number: int) -> bool:
-        return number in self._held or (self.folder / f"{number:04d}.png").exists()
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_spool": None}
 
-    def export_picture(self, number: int, path: Path) -> Path:
-        if number not in self._held:
-            return shutil.copyfile(self.folder / f"{number:04d}.png", path)
-        path.write_bytes(encode_png(self._held[number]))
-        return path
+    def _put(self, array: Picture) -> Callable[[], Picture]:
+        if self._spool is None:
+            self._spool = _Spool()
+        return partial(self._spool.get, self._spool.put(array))
 
-    def _save(self, name: str, header: dict[str, Any], **arrays: Any) -> None:
-        save_archive(self.folder / f"{name}.npz", "journal", FORMAT, header, arrays)
+    def _write_settings(self, folder: Path) -> None:
+        header = {"settings": self.settings, "measured": self.measured}
+        save_archive(folder / "settings.npz", "journal", FORMAT, header, {})
+
+    def _write_entry(self, folder: Path, number: int) -> None:
+        asked, view, image = self.entries[number]
+        header: dict[str, Any] = {"asked": asked}
+        arrays: dict[str, Any] = {}
+        if view:
+            header |= {"angle": view.angle, "elevation": view.elevation, "origin": view.origin}
+            header["camera"], arrays["image"] = view.camera and view.camera.to_json(), image
+            if not self.measured["repeatable"]:  # it cannot be taken again
+                suffix, contents = encode_lossless(view.picture)
+                with atomic_write(folder / f"{number:04d}{suffix}") as file:
+                    file.write(contents)
+                if (mask := view.mask) is not None:
+                    arrays["mask"] = mask
+        save_archive(folder / f"{number:04d}.npz", "journal", FORMAT, header, arrays)
+
+
+class _Spool:
+    """Arrays in a temporary file, which lasts while anything refers to one of them."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+
+    def put(self, array: Picture) -> int:
+        place = self._file.seek(0, 2)
+        np.save(self._file, array)
+        return place
+
+    def get(self, place: int) -> Picture:
+        self._file.seek(place)
+        return np.asarray(np.load(self._file))
+
+
+def _read_entry(path: Path, is_float: bool) -> Entry:
+    header, arrays = load_archive(path, "journal", FORMAT)
+    if "angle" not in header:
+        return Entry(Pose(*header["asked"]))
+    picture = path.with_suffix(".tiff" if is_float else ".png")
+    origin, camera = header["origin"], header.get("camera")
+    view = View(
+        SavedPicture(picture),
+        float(header["angle"]),
+        float(header["elevation"]),
+        Path(origin["file"]) if "file" in origin else None,
+        origin.get("frame"),
+        origin.get("time"),
+        mask=arrays.get("mask"),
+        camera=camera and Camera.from_json(camera),
+    )
+    return Entry(Pose(*header["asked"]), view, arrays["image"])
+
+
+@dataclass
+class SavedPicture:
+    """Reads a picture of a run's folder when it is called."""
+
+    path: Path
+
+    def __call__(self) -> Picture:
+        if not self.path.exists():
+            raise InputError(f"There is no {self.path}. A run saves its kept views' pictures only.")
+        with reading(self.path, "picture"):
+            return decode(self.path.read_bytes())

@@ -1,25 +1,60 @@
-"""Choosing a few captures that explain all the others."""
+"""Choosing captures that meet the threshold by themselves, without the others."""
 
 import numpy as np
 
+from active_vision.exploration.prediction import NOISE_SHARE, Prediction
 from active_vision.exploration.scan import Scan
+from active_vision.geometry.pose import Vector
+from active_vision.subspace.coefficients import ridged
 
-_CANDIDATES = 32  # for each pivot, of the captures explained worst so far
+# Dropping a capture saves little, and a subset that fails is useless. So unseen views are taken
+# to be this much worse than predicted.
+_CAUTION = 1.1
+_SLACK = 1.001  # a view that all the captures leave above the threshold may get no worse
 
 
-def select_salient(scan: Scan) -> list[int]:
-    """A small subset whose span leaves no capture above the threshold.
+def select_predicted(scan: Scan, prediction: Prediction) -> list[int]:
+    """A subset that explains all the captures, and the views predicted between them."""
+    count, weights, squares = len(scan.captures), prediction.weights, prediction.residuals**2
+    # Mixing averages away some of what is left of the captures, which a real view does not.
+    mixes = np.vstack([np.eye(count), weights / np.vecdot(weights, weights)[:, None] ** 0.25])
+    # Where the views differ by little but noise, the captures' own noise stands for all of it.
+    unseen = _CAUTION**2 * squares + np.minimum(NOISE_SHARE * scan.noise**2, squares)
+    return _eliminate(scan, mixes, np.append(np.zeros(count), unseen))
 
-    This is a pivoted Cholesky factorisation of the Gram matrix. Each pivot is the capture that
-    leaves the least excess over the threshold, summed over all captures.
+
+def select_measured(scan: Scan, squares: Vector, products: Vector) -> list[int]:
+    """A subset that explains these views, as `Verifier.result` describes them."""
+    mixes = np.asarray(np.linalg.solve(ridged(scan.gram), products.T).T, float)
+    return _eliminate(scan, mixes, squares - np.vecdot(mixes, products))
+
+
+def subset_residuals(scan: Scan, subset: list[int], squares: Vector, products: Vector) -> Vector:
+    """What some of the captures leave of those views."""
+    mixes = np.linalg.solve(ridged(scan.gram[np.ix_(subset, subset)]), products[:, subset].T).T
+    return np.asarray(np.sqrt((squares - np.vecdot(mixes, products[:, subset])).clip(0)))
+
+
+def _eliminate(scan: Scan, mixes: Vector, squares: Vector) -> list[int]:
+    """Drop the capture that is missed least, again and again: regression's backward elimination.
+
+    Each view is a mix of the captures, plus a part whose mean square is given. With P the inverse
+    of the Gram matrix, dropping capture i adds mix_i^2 / P_ii to that.
     """
-    left, limit = scan.gram.copy(), scan.threshold**2
-    chosen: list[int] = []
-    while (unexplained := left.diagonal()).max() > limit and len(chosen) < len(left):
-        useful = np.argsort(-unexplained)[:_CANDIDATES]
-        useful = useful[unexplained[useful] > limit / 100]
-        after = unexplained - left[useful] ** 2 / unexplained[useful, None]
-        best = int(useful[np.sqrt(np.maximum(after, limit)).sum(axis=1).argmin()])
-        chosen.append(best)
-        left -= np.outer(left[best], left[best] / left[best, best])
-    return sorted(chosen) or [0]
+    limits = np.maximum(scan.threshold**2, _SLACK * squares)
+    inverse, kept = scan.precision, set(range(len(scan.captures)))
+    spare = np.arange(len(kept))
+    while len(spare) and len(kept) > 1:
+        after = squares[:, None] + mixes**2 / inverse.diagonal()
+        # A capture that is needed now will be needed later, so it drops out of the search.
+        free = np.asarray((after <= limits[:, None]).all(axis=0))
+        if not free.any():
+            break
+        best = np.where(free, (np.square(after / limits[:, None])).sum(axis=0), np.inf).argmin()
+        kept.remove(spare[best])
+        free[best] = False
+        shares = inverse[best, free] / inverse[best, best]
+        mixes = mixes[:, free] - np.outer(mixes[:, best], shares)
+        inverse = inverse[np.ix_(free, free)] - np.outer(inverse[free, best], shares)
+        squares, spare = after[:, best], spare[free]
+    return sorted(kept)

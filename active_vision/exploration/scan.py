@@ -1,81 +1,141 @@
 """All that a policy may know: the task, and the captures that it has paid for."""
 
-from collections.abc import Sequence
+import math
 
 import numpy as np
+from numpy.typing import NDArray
 
-from active_vision.exploration.records import Capture, Vector
-from active_vision.exploration.threshold import derive_threshold
+from active_vision.errors import InputError
+from active_vision.exploration.capture import Capture
+from active_vision.exploration.spacing import close_gaps
+from active_vision.exploration.threshold import check_threshold
+from active_vision.geometry import Pose, ViewSpace
+from active_vision.geometry.pose import Indices, Poses, Vector, distance
+from active_vision.imaging.pictures import Image
+from active_vision.subspace import Eigenspace
 
 
 class Scan:
     """An exploration in progress.
 
     Attributes:
-        stops: The angles on offer, rising from the start angle and not wrapped.
-        elevations: The rings to explore.
-        whole_turn: False when the stops cover an arc only.
+        space: The poses on offer.
+        threshold: The largest residual accepted. If it is to be derived, it is NaN until the
+            policy's `moves` begin.
         noise: The sensor's root mean square noise in one working image; 0 when unknown.
         views: The exact number of captures to spend, if the user set one.
         max_gap: The widest spacing allowed, in degrees, if the user set one.
         captures: What has been seen so far, in order.
+        eigenspace: That of the admitted captures. It is the one that the run saves.
+        taken: For each pose of `space`, whether a capture was made for it.
+        skipped: For each, whether it could not be reached.
     """
 
     def __init__(
         self,
-        stops: Vector,
-        elevations: Sequence[float],
-        *,
-        whole_turn: bool = True,
-        noise: float = 0.0,
+        space: ViewSpace,
         threshold: float | None = None,
+        noise: float = 0.0,
         views: int | None = None,
         max_gap: float | None = None,
     ) -> None:
-        self.stops = stops
-        self.elevations = tuple(elevations)
-        self.whole_turn = whole_turn
-        self.noise = noise
-        self.views = views
-        self.max_gap = max_gap
+        if threshold is not None:
+            check_threshold(threshold, own_units=True)
+        if not 0 <= noise < math.inf:
+            raise InputError(f"The noise is {noise}; give 0 or more.")
+        if max_gap is not None and not 0 < max_gap < math.inf:
+            raise InputError(f"The widest gap is {max_gap}; give degrees above 0.")
+        if views is not None and not (views >= 1 and views % 1 == 0):
+            raise InputError(f"{views} views were asked for; give a whole number, 1 or more.")
+        # As Python's own numbers, since NumPy's cannot be written as JSON.
+        self.space, self.noise = space, float(noise)
+        self.threshold = math.nan if threshold is None else float(threshold)
+        self.views = None if views is None else int(views)
+        self.max_gap = None if max_gap is None else float(max_gap)
         self.captures: list[Capture] = []
-        self._threshold = threshold
-        self._vectors = np.empty((0, 0))
-        self._gram = np.empty((0, 0))
+        self.eigenspace = Eigenspace(keep_coefficients=True)
+        self.taken, self.skipped = np.zeros((2, len(space)), bool)
+        self._poses: list[Pose] = []
+        self._vectors: list[Vector | Image] = []
+        self._span = Eigenspace(keep_coefficients=True)
 
     @property
-    def threshold(self) -> float:
-        """The largest residual accepted. If none was given, the first use derives it for good."""
-        if self._threshold is None:
-            self._threshold = derive_threshold(self.gram, self.noise)
-        return self._threshold
+    def stops(self) -> Vector:
+        """The angles on offer, rising from the start angle and not wrapped."""
+        return self.space.stops
 
-    @threshold.setter
-    def threshold(self, value: float) -> None:
-        self._threshold = value
+    @property
+    def elevations(self) -> tuple[float, ...]:
+        return self.space.elevations
+
+    @property
+    def whole_turn(self) -> bool:
+        return self.space.whole_turn
+
+    @property
+    def untried(self) -> NDArray[np.bool_]:
+        return ~(self.taken | self.skipped)
+
+    @property
+    def poses(self) -> Poses:
+        """The pose of each capture, as rows. One that came close to its mark is counted there."""
+        return np.array(self._poses).reshape(-1, 2)
 
     @property
     def vectors(self) -> Vector:
         """What the eigenspace saw of each capture, as rows. Only their products have meaning."""
-        return self._vectors[: len(self.captures)]
+        return np.array(self._vectors, np.float64)
+
+    @property
+    def span(self) -> Eigenspace:
+        """The eigenspace of all the captures: `eigenspace` itself, unless some were kept out."""
+        if self.eigenspace.n_samples_seen_ == len(self.captures):
+            return self.eigenspace
+        if new := self._vectors[self._span.n_samples_seen_ :]:
+            self._span.partial_fit(np.array(new, np.float64))
+        return self._span
 
     @property
     def gram(self) -> Vector:
-        """Mean products of the captures, two by two: every residual follows from these."""
-        known, vectors = len(self._gram), self.vectors
-        if known < len(vectors):
-            gram = np.empty((len(vectors), len(vectors)))
-            gram[:known, :known] = self._gram
-            gram[known:] = vectors[known:] @ vectors.T / vectors.shape[1]
-            gram[:known, known:] = gram[known:, :known].T
-            self._gram = gram
-        return self._gram
+        """The mean products of the captures, two by two, as that eigenspace holds them."""
+        return self.span.products() / len(self._vectors[0]) if self._vectors else np.empty((0, 0))
 
-    def record(self, capture: Capture, vector: Vector) -> None:
-        """For the loop: add a capture and the vector that the eigenspace saw."""
-        count = len(self.captures)
-        if count == len(self._vectors):
-            full, self._vectors = self._vectors, np.empty((max(64, 2 * count), len(vector)))
-            self._vectors[:count] = full.reshape(count, len(vector))
-        self._vectors[count] = vector
+    @property
+    def precision(self) -> Vector:
+        """The inverse of `gram`. Its diagonal is 1 over each squared leave-one-out residual."""
+        return self.span.precision() * len(self._vectors[0])
+
+    def rows_for_max_gap(self, *planned: Pose) -> Indices:
+        """The poses that `max_gap` still needs, once those planned are captured too."""
+        if self.max_gap is None:
+            return np.empty(0, np.intp)
+        untried, taken = np.flatnonzero(self.untried), np.vstack([self.poses, *planned])
+        return untried[close_gaps(self.space, self.space.poses[untried], taken, self.max_gap)]
+
+    def nearest_reachable(self, pose: Pose) -> Pose | None:
+        """The nearest pose on offer that was not skipped."""
+        if self.skipped[row := self.space.nearest(pose)]:
+            row = int(np.where(self.skipped, np.inf, distance(self.space.poses, pose)).argmin())
+        return None if self.skipped[row] else self.space[row]
+
+    def record(self, asked: Pose, capture: Capture, vector: Vector | Image) -> None:
+        """For the explorer: add a capture, with the vector that stands for it."""
+        if (row := self.space.row(asked)) is None:  # a ring that a policy visits joins the task
+            self.space = self.space.with_rings([asked.elevation])
+            more = (0, len(self.space) - len(self.taken))
+            self.taken, self.skipped = np.pad(self.taken, more), np.pad(self.skipped, more)
+            row = self.space.row(asked)
+        pose = capture.pose
+        if row is not None:
+            self.taken[row] = True
+            pose = asked if self.space.nearest(pose) == row else pose
+        if (row := self.space.row(pose)) is not None:
+            self.taken[row] = True
         self.captures.append(capture)
+        self._poses.append(pose)
+        self._vectors.append(vector)
+
+    def skip(self, asked: Pose) -> None:
+        """For the explorer: note that a pose could not be reached."""
+        if (row := self.space.row(asked)) is not None:
+            self.skipped[row] = not self.taken[row]

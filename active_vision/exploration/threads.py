@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
+
+_controller = cache(ThreadpoolController)  # finding the libraries takes a millisecond
 
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
     """A run's products are small. More threads gain nothing, and spin when a core is busy."""
-    with threadpool_limits(1, user_api="blas"):
+    with _controller().limit(limits=1, user_api="blas"):
         yield

@@ -1,8 +1,11 @@
-"""A threshold for users who give none."""
+"""A threshold for users who give none. It follows from five probes, whatever the policy."""
 
 import numpy as np
 
-from active_vision.exploration.records import Vector
+from active_vision.errors import InputError
+from active_vision.exploration.spacing import farthest_first
+from active_vision.geometry import ViewSpace
+from active_vision.geometry.pose import Indices, Vector
 
 # Fractions of a turn. No symmetry of twelve-fold or less maps them all onto the first.
 PROBES = (0.0, 0.13, 0.29, 0.46, 0.71)
@@ -11,16 +14,37 @@ _CONTRAST_SHARE = 0.4
 # A noisy view explained by a noisy twin leaves sqrt(2) times the noise, so stay above that.
 _NOISE_MARGIN = 1.6
 _GREY_LEVEL = 1 / 255
+_ROUNDING = 1e-5  # of a vector's size: a hundred times what float32 loses
 
 
-def derive_threshold(gram: Vector, noise: float) -> float:
+def probe_rows(space: ViewSpace) -> Indices:
+    """Where the probes are taken: round the first ring, or all over a surface."""
+    if space.surface:
+        return farthest_first(space.poses, space.poses[:0], len(PROBES))
+    return np.unique((np.array(PROBES) * len(space.stops)).astype(np.intp))
+
+
+def derive_threshold(probes: Vector, noise: float, own_units: bool) -> float:
     """A share of the object's contrast as it turns, kept clear of the noise.
 
-    The contrast is the worst residual that the first view leaves in the others, whose mean
-    products are `gram`. A still background cancels out of it, so it follows the object.
-    With no other view to go by, all of the first counts.
+    The contrast is the worst residual that the first probe leaves in the others. A still
+    background cancels out of it, so it follows the object. With no other probe to go by, all of
+    the first counts. Features and float pictures have `own_units`, of which nothing is assumed.
     """
+    gram = probes @ probes.T / probes.shape[1]
     explained = gram[0] ** 2 / gram[0, 0] if gram[0, 0] > 0 and len(gram) > 1 else 0.0
     contrast = np.sqrt(max((np.diag(gram) - explained).max() - 2 * noise**2, 0.0))
-    threshold = max(np.hypot(_CONTRAST_SHARE * contrast, _NOISE_MARGIN * noise), _GREY_LEVEL)
-    return float(f"{threshold:.2g}")
+    threshold = float(np.hypot(_CONTRAST_SHARE * contrast, _NOISE_MARGIN * noise))
+    if own_units:
+        return max(threshold, _ROUNDING * float(gram.max()) ** 0.5) or _ROUNDING
+    return float(f"{max(threshold, _GREY_LEVEL):.2g}")
+
+
+def check_threshold(threshold: float, own_units: bool) -> None:
+    if not 0 < threshold < np.inf:
+        raise InputError(f"The threshold is {threshold}; give a number above 0.")
+    if threshold >= 1 and not own_units:
+        raise InputError(
+            f"The threshold is {threshold:g}, but it is a fraction of full scale, such as 0.05. "
+            f"For {threshold:g} grey levels of 255, give {threshold / 255:.3g}."
+        )

@@ -1,36 +1,76 @@
-"""Measuring the true worst residual."""
+"""Measuring the true residual at every pose, captured or not."""
 
-from collections.abc import Callable
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from active_vision.exploration.observer import TableObserver
-from active_vision.exploration.records import Vector, Verification
 from active_vision.exploration.scan import Scan
+from active_vision.geometry import Pose
+from active_vision.geometry.pose import Vector
+from active_vision.imaging.pictures import Image
 from active_vision.subspace import Eigenspace
-from active_vision.turntables import Pose
 
 _BLOCK = 32  # views measured in one matrix product
 
 
-def measure_all_views(
-    observer: TableObserver,
-    scan: Scan,
-    space: Eigenspace,
-    on_progress: Callable[[int, int], None] | None = None,
-) -> Verification:
-    """Look from every pose that the source offers, and measure each residual."""
-    table = observer.table
-    poses = [Pose(stop % 360, ring) for ring in scan.elevations for stop in table.stops()]
-    known = {Pose(c.angle, c.elevation): c.image for c in scan.captures if table.repeatable}
+@dataclass(frozen=True)
+class ResidualMap:
+    """The residual that the saved eigenspace leaves at each of many poses."""
 
-    def vector(pose: Pose) -> Vector:
-        return observer.vector(known[pose]) if pose in known else observer(pose)[1]
+    angles: Vector
+    elevations: Vector
+    residuals: Vector
 
-    residuals: list[float] = []
-    for first in range(0, len(poses), _BLOCK):
-        residuals.extend(space.residual(np.array([*map(vector, poses[first : first + _BLOCK])])))
-        if on_progress:
-            on_progress(len(residuals), len(poses))
-    angles, elevations = np.array(poses).T
-    return Verification(angles, elevations, np.array(residuals))
+    @property
+    def worst_residual(self) -> float:
+        return float(self.residuals.max())
+
+    @property
+    def mean_residual(self) -> float:
+        return float(self.residuals.mean())
+
+
+@dataclass(frozen=True)
+class Verification(ResidualMap):
+    """The residuals as measured, and also those that the salient views alone leave."""
+
+    salient_residuals: Vector | None = field(default=None)
+
+    @property
+    def worst_salient_residual(self) -> float | None:
+        return None if self.salient_residuals is None else float(self.salient_residuals.max())
+
+
+class Verifier:
+    """Takes views one by one, and keeps of each only a few numbers.
+
+    Attributes:
+        poses: Those of the views so far.
+        total: How many there are to be.
+    """
+
+    def __init__(self, scan: Scan, eigenspace: Eigenspace, total: int) -> None:
+        self.total = total
+        self.poses: list[Pose] = []
+        self._eigenspace, self._captures = eigenspace, scan.vectors
+        self._waiting: list[Vector | Image] = []
+        self._measured: list[Vector] = []
+
+    def add(self, pose: Pose, vector: Vector | Image) -> None:
+        self.poses.append(pose)
+        self._waiting.append(vector)
+        if len(self._waiting) == _BLOCK:
+            self._measure()
+
+    def result(self) -> tuple[Vector, Vector, Vector]:
+        """For each view: its residual, its mean square, and its mean products with the captures."""
+        self._measure()
+        table = np.vstack(self._measured)
+        return table[:, 0], table[:, 1], table[:, 2:]
+
+    def _measure(self) -> None:
+        if self._waiting:
+            views, self._waiting = np.array(self._waiting, np.float64), []
+            products = np.column_stack([np.vecdot(views, views), views @ self._captures.T])
+            residuals = self._eigenspace.residual(views)
+            self._measured.append(np.column_stack([residuals, products / views.shape[1]]))

@@ -4,12 +4,15 @@ from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from active_vision.errors import InputError
 
-Picture = NDArray[Any]  # uint8 or uint16; (height, width) grey or (height, width, 3) RGB
-Image = NDArray[np.float32]  # a working image, with values in [0, 1]
+Picture = NDArray[Any]  # uint8, uint16 or float; (height, width) grey or (height, width, 3) RGB
+Image = NDArray[np.float32]  # a working image: in [0, 1], or in a float picture's own units
+Mask = NDArray[np.bool_]  # true on the object
+
+DEFAULT_SIZE = 128  # pixels along a working image's longer side
 
 BT601 = (0.299, 0.587, 0.114)  # the shares of red, green and blue in grey
 
@@ -35,20 +38,62 @@ def shrink(picture: Picture, side: float) -> Picture:
     return cv2.resize(picture, shape, interpolation=cv2.INTER_AREA)
 
 
+def as_picture(array: ArrayLike) -> Picture:
+    """The array, if it is a grey or RGB picture."""
+    if np.ma.is_masked(array):
+        raise InputError("A picture has masked pixels, which would count all the same. Fill them.")
+    picture = np.asarray(array)
+    if picture.dtype.type not in (np.uint8, np.uint16) and picture.dtype.kind != "f":
+        raise InputError(f"A picture holds {picture.dtype}. Give uint8, uint16 or float.")
+    if picture.shape[2:] == (4,):
+        raise InputError(
+            "A picture has a fourth channel, which would be dropped. Give picture[..., :3], "
+            "or that channel alone. Transparency can go in the view's mask."
+        )
+    if picture.ndim < 2 or picture.shape[2:] not in ((), (1,), (3,)) or not picture.size:
+        raise InputError(
+            f"A picture has shape {picture.shape}. Give (height, width) or (height, width, 3)."
+        )
+    return picture[..., 0] if picture.shape[2:] == (1,) else picture
+
+
+def full_scale(picture: Picture) -> int:
+    """The value of white. Floats have none, and stay in their own units."""
+    return 1 if picture.dtype.kind == "f" else np.iinfo(picture.dtype).max
+
+
 def working_image(picture: Picture, size: int, color: bool = False) -> Image:
-    """BT.601 grey (or RGB) in [0, 1], area-averaged until the longer side is at most `size`."""
-    if picture.dtype.type not in (np.uint8, np.uint16):
-        raise InputError(f"A picture of {picture.dtype} has no full scale. Give uint8 or uint16.")
+    """BT.601 grey (or RGB), area-averaged until the longer side is at most `size`."""
+    picture = as_picture(picture)
     image: Any = picture.astype(np.float32)
     if image.ndim == 3 and not color:
         image = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
     image = shrink(image, size)
     if image.ndim == 2 and color:
         image = cv2.cvtColor(image, cv2.COLOR_GRAY2RGB)
-    return np.asarray(image / np.float32(np.iinfo(picture.dtype).max))
+    return np.asarray(image / np.float32(full_scale(picture)))
 
 
 def encode_png(picture: Picture) -> bytes:
+    return _encode(picture, ".png")
+
+
+def encode_lossless(picture: Picture) -> tuple[str, bytes]:
+    """A file's suffix and contents: PNG, or TIFF for floats, which PNG cannot hold."""
+    if picture.dtype.kind != "f":
+        return ".png", encode_png(picture)
+    raw = cv2.IMWRITE_TIFF_COMPRESSION, cv2.IMWRITE_TIFF_COMPRESSION_NONE
+    return ".tiff", _encode(picture.astype(np.result_type(picture, np.float32)), ".tiff", *raw)
+
+
+def decode(contents: bytes) -> Picture:
+    """The picture in a file, upright and at its own depth."""
+    flags = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR
+    pixels = np.asarray(cv2.imdecode(np.frombuffer(contents, np.uint8), flags))
+    return as_picture(pixels[..., ::-1].copy() if pixels.ndim == 3 else pixels)
+
+
+def _encode(picture: Picture, suffix: str, *settings: int) -> bytes:
     """Encode in memory, because OpenCV's own file handling fails on some paths in silence."""
-    pixels = cv2.cvtColor(picture, cv2.COLOR_RGB2BGR) if picture.ndim == 3 else picture
-    return cv2.imencode(".png", pixels)[1].tobytes()
+    pixels = cv2.merge(cv2.split(picture)[::-1])  # OpenCV puts blue first
+    return cv2.imencode(suffix, pixels, settings)[1].tobytes()

@@ -6,7 +6,7 @@ from pathlib import Path
 import cv2
 
 from active_vision.exploration import Capture, explore
-from active_vision.imaging.pictures import Crop, Picture
+from active_vision.imaging.pictures import Crop
 from active_vision.recognition.features import FRAME
 from active_vision.recognition.gallery import Gallery, checked_name
 from active_vision.recognition.gallery_file import locked
@@ -38,21 +38,8 @@ def enroll_source(
     _as_it_stands(gallery).check_room(name, views or 1)  # refuse before the table moves
     if views is None and max_gap is None and policy != "even":
         max_gap = POSE_GAP
-    pictures: list[Picture] = []
-    angles: list[float] = []
-    shrinkage = 1.0
-
-    def keep(capture: Capture, view: View) -> None:
-        nonlocal shrinkage
-        picture, for_crop = view.picture, FRAME / min(table.crop[2:]) if table.crop else 0
-        shrinkage = min(max(HELD_SIDE / max(picture.shape), for_crop), 1)
-        pictures.append(cv2.resize(picture, None, None, shrinkage, shrinkage, cv2.INTER_AREA))
-        angles.append(view.angle)
-        if on_capture:
-            on_capture(capture, view)
-
     ring = [table.elevation] if table.tilts else None  # pose follows one ring
-    explore(
+    captures = explore(
         table,
         threshold,
         policy,
@@ -60,8 +47,15 @@ def enroll_source(
         views=views,
         max_gap=max_gap,
         elevations=ring,
-        on_capture=keep,
-    )
+        on_capture=on_capture,
+    ).captures
+    for_crop = FRAME / min(table.crop[2:]) if table.crop else 0
+    shrinkage = min(max(HELD_SIDE / max(captures[0].view.picture.shape), for_crop), 1)
+    pictures = [
+        cv2.resize(c.view.picture, None, None, shrinkage, shrinkage, cv2.INTER_AREA)
+        for c in captures
+    ]
+    angles = [capture.angle for capture in captures]
     crop = table.crop and Crop(*(int(value * shrinkage) for value in table.crop))
     if isinstance(gallery, Gallery):
         gallery.enroll(name, pictures, angles, crop=crop, align=True)

@@ -22,6 +22,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from active_vision.errors import InputError
+from active_vision.imaging import pictures
 from active_vision.imaging.pictures import BT601, Image, Picture
 
 Array = NDArray[np.float32]
@@ -67,17 +68,11 @@ _DOWN, _ACROSS = np.hstack(
 _OPPONENTS = np.array([BT601, [0.707, -0.707, 0], [0.408, 0.408, -0.816]])
 
 
-def as_picture(picture: Any) -> Picture:
-    """The array, if it is a grey or RGB picture."""
-    picture = np.asarray(picture)
-    channels = picture.shape[2] if picture.ndim == 3 else 1
-    if picture.dtype not in (np.uint8, np.uint16):
+def as_picture(array: Any) -> Picture:
+    """The array, if it is a grey or RGB picture with a full scale."""
+    if (picture := pictures.as_picture(array)).dtype.kind == "f":
         raise InputError(f"A picture holds {picture.dtype}. Give uint8, from 0 to 255.")
-    if picture.ndim not in (2, 3) or channels not in (1, 3) or not picture.size:
-        raise InputError(
-            f"A picture has shape {picture.shape}. Give (height, width) or (height, width, 3)."
-        )
-    return picture[..., 0] if picture.shape[2:] == (1,) else picture  # type: ignore[no-any-return]
+    return picture
 
 
 def framed(picture: Picture, grey: bool = False) -> Image:

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from active_vision.geometry import shorter_turn
 from active_vision.imaging.pictures import Image, Picture
 from active_vision.recognition.features import (
     FRAME,
@@ -20,7 +21,6 @@ from active_vision.recognition.features import (
     framed,
 )
 from active_vision.recognition.framing import Box
-from active_vision.turntables.protocol import shorter_turn
 
 Bytes = NDArray[np.uint8]
 Vector = NDArray[np.float64]

@@ -19,7 +19,7 @@ import numpy as np
 from active_vision.exploration import Capture
 from active_vision.imaging.pictures import Picture, shrink
 from active_vision.report.page import picture_uri
-from active_vision.subspace import Eigenspace
+from active_vision.report.replay import Reconstructor
 from active_vision.turntables import View
 
 _CAMERA_SIZE = 640
@@ -35,7 +35,7 @@ class _Progress:
         self._heading = {"name": name, "threshold": threshold}
         self._captures: list[Capture] = []
         self._latest: tuple[int, Picture] | None = None
-        self._space, self._fitted = Eigenspace(), 0
+        self._reconstructor = Reconstructor(self._captures)
         self._drawn, self._pictures = 0, dict[str, str]()
         self._drawing = threading.Lock()
 
@@ -55,13 +55,8 @@ class _Progress:
             return self._heading | self._pictures | {"captures": captures, "finished": finished}
 
     def _draw(self, count: int, picture: Picture) -> None:
-        *earlier, last = self._captures[self._fitted : count]
-        if admitted := [capture.image.ravel() for capture in earlier if capture.admitted]:
-            self._space.partial_fit(np.array(admitted))
-        self._fitted, self._drawn = count - 1, count
-        residual = last.image - self._space.reconstruct(last.image.ravel()).reshape(
-            last.image.shape
-        )
+        self._drawn = count
+        residual = self._captures[count - 1].image - self._reconstructor.reconstruct(count - 1)
         self._pictures = {
             "camera": picture_uri(shrink(picture, _CAMERA_SIZE)),
             "residual": picture_uri(4 * np.abs(residual)),

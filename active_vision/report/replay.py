@@ -1,47 +1,72 @@
 """A run, capture by capture: the view, its reconstruction, and what was left over."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from active_vision.exploration import Run
+import numpy as np
+
+from active_vision.exploration import Capture, Run
 from active_vision.imaging.pictures import Image, shrink
 from active_vision.report.page import Replay, picture_uri
 from active_vision.subspace import Eigenspace
 
-_LEFTOVER_GAIN = 3
+LEFTOVER_GAIN = 3
 _SIDE = 192
 _MOST_FRAMES = 400
 
 
-def replay_block(run: Run) -> Replay:
-    """Grow the eigenspace again, to show each view against it as it stood at the time."""
-    in_pixels = run.features is None
-    stride = -(-len(run.captures) // _MOST_FRAMES)
-    space = Eigenspace()
-    frames = []
-    for index, capture in enumerate(run.captures):
-        if index % stride == 0:
-            pictures = [image := capture.image]
-            if in_pixels:
-                rebuilt = space.reconstruct(image.ravel()).reshape(image.shape)
-                pictures += [rebuilt, _LEFTOVER_GAIN * abs(image - rebuilt)]
-            frames.append(_frame(run, index, pictures))
-        if capture.admitted and in_pixels:
-            space.partial_fit(capture.image.ravel())
-    panels = ["View", "Reconstruction", f"Left over, {_LEFTOVER_GAIN} times as bright"]
-    return Replay(frames, panels if in_pixels else panels[:1])
+class Reconstructor:
+    """Shows each capture against the eigenspace as it then stood, which a run does not keep.
+
+    Attributes:
+        eigenspace: That of the pixels of the admitted captures, before the last one shown.
+    """
+
+    def __init__(self, captures: Sequence[Capture]) -> None:
+        self.eigenspace, self._captures, self._count = Eigenspace(), captures, 0
+
+    def advance(self, count: int) -> Eigenspace:
+        if admitted := [c.image.ravel() for c in self._captures[self._count : count] if c.admitted]:
+            self.eigenspace.partial_fit(np.array(admitted))
+        self._count = count
+        return self.eigenspace
+
+    def reconstruct(self, index: int) -> Image:
+        """Call it with rising indices."""
+        image = self._captures[index].image
+        return self.advance(index).reconstruct(image.ravel()).reshape(image.shape)
 
 
-def _frame(run: Run, index: int, pictures: list[Image]) -> dict[str, Any]:
+def display_scale(run: Run) -> Callable[[Image], Image]:
+    """Maps the run's working images into [0, 1], where those of float pictures need not lie."""
+    if not run.float_pictures:
+        return lambda image: image
+    low = min(capture.image.min() for capture in run.captures)
+    high = max(capture.image.max() for capture in run.captures)
+    return lambda image: (image - low) / (high - low or np.float32(1))
+
+
+def replay_block(run: Run, reconstructor: Reconstructor) -> Replay:
+    shown, frames, tilts = display_scale(run), [], len(run.elevations) > 1
+    for index in range(0, len(run.captures), -(-len(run.captures) // _MOST_FRAMES)):
+        pictures = [image := shown(run.captures[index].image)]
+        if run.features is None:
+            rebuilt = shown(reconstructor.reconstruct(index))
+            pictures += [rebuilt, LEFTOVER_GAIN * abs(image - rebuilt)]
+        frames.append(_frame(run, index, pictures, tilts))
+    panels = ["View", "Reconstruction", f"Left over, {LEFTOVER_GAIN} times as bright"]
+    return Replay(frames, panels[: len(pictures)])
+
+
+def _frame(run: Run, index: int, pictures: list[Image], tilts: bool) -> dict[str, Any]:
     capture = run.captures[index]
     side = "above" if capture.residual > run.threshold else "within"
+    height = f" and elevation {capture.elevation:.3g}°" if tilts else ""
     story = (
-        f"Capture {index + 1} of {len(run.captures)}, at {capture.angle:.4g}°: the residual is "
-        f"{capture.residual:.3g}, {side} the threshold of {run.threshold:g}."
-        + (" A salient view." if capture.salient else "")
+        f"Capture {index + 1} of {len(run.captures)}, at {capture.angle:.4g}°{height}. "
+        f"{capture.reason}\nThe residual is {capture.residual:.3g}, {side} the threshold of "
+        f"{run.threshold:.4g}." + (" A salient view." if capture.salient else "")
     )
-    for following in run.captures[index + 1 : index + 2]:
-        story += f"\nNext, a step of {(following.angle - capture.angle) % 360:.4g}°. "
-        story += following.reason
     return {
         "angle": capture.angle,
         "salient": capture.salient,

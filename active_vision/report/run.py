@@ -2,25 +2,33 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from active_vision.exploration import Run
 from active_vision.exploration.threads import one_blas_thread
-from active_vision.report import run_figures, sheets
-from active_vision.report.facts import run_facts
+from active_vision.report import run_figures, sheets, sphere_figure
+from active_vision.report.facts import run_facts, run_notes
 from active_vision.report.page import Block, Facts, Section, Table, Text, write_page
-from active_vision.report.replay import replay_block
+from active_vision.report.replay import Reconstructor, replay_block
+from active_vision.report.run_figures import is_surface
 from active_vision.storage import PathLike
 
 
 @one_blas_thread()
 def detail_blocks(run: Run, folder: Path, prefix: str = "") -> list[Block]:
     """The residuals, the replay, the salient views and the basis."""
+    reconstructor = Reconstructor(run.captures)
     blocks: list[Block] = [
         run_figures.plot_residuals(run, folder, f"{prefix}residuals"),
-        replay_block(run),
+        replay_block(run, reconstructor),
         sheets.draw_salient_views(run, folder, f"{prefix}salient-views"),
     ]
-    if run.features is None and run.dimension:
-        blocks.append(sheets.draw_basis(run, folder, f"{prefix}basis"))
+    if run.features is None:  # a sweep's example has no eigenspace of pixels but the replay's
+        space = run.eigenspace if run.dimension else reconstructor.advance(len(run.captures))
+        if space.rank:
+            blocks.append(
+                sheets.draw_basis(space, run.captures[0].image.shape, folder, f"{prefix}basis")
+            )
     return blocks
 
 
@@ -28,31 +36,37 @@ def write_run_report(run: Run, out: PathLike) -> Path:
     """Write `report.html` and its figures into the folder `out`."""
     folder = Path(out)
     folder.mkdir(parents=True, exist_ok=True)
-    rings = list(dict.fromkeys(capture.elevation for capture in run.captures))
-    tracks = []
-    for ring in rings:
-        captures = [capture for capture in run.captures if capture.elevation == ring]
-        title = f"Elevation {ring:g}°" if len(rings) > 1 else f"Start at {run.start:g}°"
-        angles, salient = [c.angle for c in captures], [c.salient for c in captures]
-        tracks.append(run_figures.Track(title, angles, salient))
-
     result: list[Block] = [Facts(run_facts(run))]
-    if run.shortfall:
-        result.append(Text(f"The threshold was not reached. {run.shortfall}", warning=True))
-    elif not run.verification:
+    result += [Text(note, warning=True) for note in run_notes(run)]
+    if not (run.shortfall or run.verification):
         result.append(Text("The estimate rests on the captures alone; --verify measures it."))
-    caption = "Step size against angle: each capture's distance from the nearest one behind it."
-    blocks: list[Block] = [run_figures.plot_steps(tracks, folder, "steps", caption)]
-    if len(rings) > 1:
-        blocks.append(run_figures.plot_view_sphere(run, folder, "view-sphere"))
-    blocks += [*detail_blocks(run, folder), _capture_table(run)]
+    blocks = [*_path_plots(run, folder), *detail_blocks(run, folder), _capture_table(run)]
+    units = run.features or ("the pictures" if run.float_pictures else None)
     summary = (
         f"Explored by the {run.policy} policy. A residual is the root mean square of what the "
         "eigenspace cannot reconstruct, "
-        + (f"in the units of {run.features}." if run.features else "as a fraction of full scale.")
+        + (f"in the units of {units}." if units else "as a fraction of full scale.")
     )
     sections = [Section("Result", result), Section("The run", blocks)]
     return write_page(folder, run.source["name"], summary, sections)
+
+
+def _path_plots(run: Run, folder: Path) -> list[Block]:
+    """The steps round each ring, or the path over the sphere."""
+    if is_surface(run):
+        return [sphere_figure.plot_sphere(run, folder, "view-sphere")]
+    rings, tracks = np.array(run.elevations), []
+    for ring in rings:
+        captures = [c for c in run.captures if rings[abs(rings - c.elevation).argmin()] == ring]
+        title = f"Elevation {ring:g}°" if len(rings) > 1 else f"Start at {run.start:g}°"
+        if captures:
+            angles, salient = [c.angle for c in captures], [c.salient for c in captures]
+            tracks.append(run_figures.Track(title, angles, salient))
+    caption = "Step size against angle: each capture's distance from the nearest one behind it."
+    blocks: list[Block] = [run_figures.plot_steps(tracks, folder, "steps", caption)]
+    if len(rings) > 1:
+        blocks.append(sphere_figure.plot_sphere(run, folder, "view-sphere"))
+    return blocks
 
 
 def _capture_table(run: Run) -> Table:

@@ -28,19 +28,24 @@ class Track(NamedTuple):
     salient: Sequence[bool]
 
 
-def _angle_axis(axes: Any) -> None:
+def is_surface(run: Run) -> bool:
+    """Whether the run went over too many elevations to be shown ring by ring."""
+    return run.estimate is not None or len(run.elevations) > 8
+
+
+def angle_axis(axes: Any) -> None:
     axes.set_xlim(-3, 363)
     axes.set_xticks(range(0, 361, 90))
 
 
-def _mark_captures(axes: Any, x: Any, y: Any, salient: Any, alpha: float = 1) -> None:
+def mark_captures(axes: Any, x: Any, y: Any, salient: Any, alpha: float = 1) -> None:
     x, y, salient = np.asarray(x), np.asarray(y), np.asarray(salient, dtype=bool)
     size = 3.5 if len(x) <= 120 else 2.2
     axes.plot(x[~salient], y[~salient], ms=size, alpha=alpha, **_OTHER)
     axes.plot(x[salient], y[salient], ms=size, alpha=alpha, **_SALIENT)
 
 
-def _capture_legend(figure: Figure, others: dict[str, Any]) -> None:
+def capture_legend(figure: Figure, others: dict[str, Any]) -> None:
     handles = {
         "Salient view": Line2D([], [], **_SALIENT),
         "Other capture": Line2D([], [], **_OTHER),
@@ -67,10 +72,10 @@ def plot_steps(tracks: Sequence[Track], folder: Path, name: str, caption: str) -
         for edges in (start + turned, start + turned - 360):
             axes.plot(edges.repeat(2)[1:-1], steps.repeat(2), lw=0.7, c=_STAIRS)
         heights = [*steps[:1], *steps] or [1]  # no step led to the first view: it takes the next's
-        _mark_captures(axes, (start + turned) % 360, heights, np.array(track.salient)[first])
+        mark_captures(axes, (start + turned) % 360, heights, np.array(track.salient)[first])
         mark = axes.axvline(start, color=style.GREEN, lw=1, ls=(0, (2, 2)))
         axes.set_title(track.title)
-        _angle_axis(axes)
+        angle_axis(axes)
         powers += [*np.log2(steps)]
     low = math.floor(min(powers, default=0))
     high = max(math.ceil(max(powers, default=0)), low + 2)
@@ -85,7 +90,7 @@ def plot_steps(tracks: Sequence[Track], folder: Path, name: str, caption: str) -
         axes.set_ylabel("Step (degrees)")
     for axes in grid[len(tracks) - columns : len(tracks)]:
         axes.set_xlabel("Angle (degrees)")
-    _capture_legend(figure, {"Start": mark})
+    capture_legend(figure, {"Start": mark})
     return save_figure(figure, folder, name, caption)
 
 
@@ -94,10 +99,10 @@ def plot_residuals(run: Run, folder: Path, name: str) -> Plot:
     figure, (axes,) = panels(height=1.9)
     later = run.captures[1:]
     residuals = [capture.residual for capture in later]
-    _mark_captures(axes, [c.angle for c in later], residuals, [c.salient for c in later])
+    mark_captures(axes, [c.angle for c in later], residuals, [c.salient for c in later])
     lines = {"Threshold": axes.axhline(run.threshold, color=style.INK, lw=0.9, ls=(0, (4, 2)))}
     caption = "The residual of each capture after the first, at the time when it was taken."
-    if measured := run.verification:
+    if (measured := run.verification) and not is_surface(run):
         for ring in np.unique(measured.elevations):
             on_ring = np.flatnonzero(measured.elevations == ring)
             on_ring = on_ring[measured.angles[on_ring].argsort()]
@@ -110,37 +115,6 @@ def plot_residuals(run: Run, folder: Path, name: str) -> Plot:
             )
         caption += " The line is what the final eigenspace leaves at every angle."
     axes.set(xlabel="Angle (degrees)", ylabel="Residual", ylim=(0, axes.get_ylim()[1] * 1.04))
-    _angle_axis(axes)
-    _capture_legend(figure, lines)
-    return save_figure(figure, folder, name, caption)
-
-
-@styled
-def plot_view_sphere(run: Run, folder: Path, name: str) -> Plot:
-    """The captures on the sphere of viewing directions, in orthographic projection."""
-    figure, (axes,) = panels(height=3.4, width=4.8)
-    tilt, turn = np.radians(24), np.linspace(0, 360, 181)
-
-    def project(angle: Any, elevation: Any) -> tuple[Any, Any, Any]:
-        azimuth, height = np.radians(angle), np.radians(elevation)
-        across, toward = np.cos(height) * np.sin(azimuth), np.cos(height) * np.cos(azimuth)
-        up = np.sin(height) * np.cos(tilt) - toward * np.sin(tilt)
-        return across, up, toward * np.cos(tilt) + np.sin(height) * np.sin(tilt) > 0
-
-    axes.fill(np.cos(np.radians(turn)), np.sin(np.radians(turn)), fc="#f4f6f8", ec="#d5d9de")
-    for ring in sorted({capture.elevation for capture in run.captures}):
-        x, y, near = project(turn, ring)
-        axes.plot(x, y, color=style.GREY, lw=0.6, ls=":")
-        axes.plot(x, np.ma.masked_where(~near, y), color=style.GREY, lw=0.8)
-        captures = [capture for capture in run.captures if capture.elevation == ring]
-        x, y, near = project([capture.angle for capture in captures], ring)
-        salient = np.array([capture.salient for capture in captures])
-        for side, alpha in ((~near, 0.3), (near, 1)):
-            _mark_captures(axes, x[side], y[side], salient[side], alpha)
-        y = project(90, ring)[1]
-        axes.text(np.sqrt(1 - y**2) + 0.07, y, f"{ring:g}°: {len(captures)}", va="center")
-    axes.set(aspect="equal", xlim=(-1.05, 1.3), ylim=(-1.05, 1.05))
-    axes.set_axis_off()
-    _capture_legend(figure, {})
-    caption = "The view sphere, with each ring's elevation and count. Angle 0 is at the front."
+    angle_axis(axes)
+    capture_legend(figure, lines)
     return save_figure(figure, folder, name, caption)

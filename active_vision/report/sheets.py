@@ -14,6 +14,8 @@ from active_vision.exploration import Run
 from active_vision.imaging.pictures import Image, encode_png
 from active_vision.report import style
 from active_vision.report.page import Plot
+from active_vision.report.replay import display_scale
+from active_vision.subspace import Eigenspace
 
 _MOST_VIEWS = 48
 _MOST_BASIS_IMAGES = 16
@@ -28,22 +30,22 @@ def draw_salient_views(run: Run, folder: Path, name: str) -> Plot:
         caption += f" An even sample of {_MOST_VIEWS} is shown."
         views = [views[index * len(views) // _MOST_VIEWS] for index in range(_MOST_VIEWS)]
     rings = len({view.elevation for view in views}) > 1
-    labels = [f"{v.angle:.4g}°" + (f", {v.elevation:g}° up" if rings else "") for v in views]
-    return _save_sheet([view.image for view in views], labels, folder, name, caption)
+    labels = [f"{v.angle:.4g}°" + (f", {v.elevation:.3g}° up" if rings else "") for v in views]
+    images = map(display_scale(run), (view.image for view in views))
+    return _save_sheet(list(images), labels, folder, name, caption)
 
 
-def draw_basis(run: Run, folder: Path, name: str) -> Plot:
-    space = run.eigenspace
+def draw_basis(space: Eigenspace, shape: Sequence[int], folder: Path, name: str) -> Plot:
     components = space.components_[:_MOST_BASIS_IMAGES]
     # The brightest pixel alone would wash out all the rest.
     reach = np.maximum(np.quantile(np.abs(components), 0.998, axis=1, keepdims=True), 1e-12)
     signs = np.where(components.sum(axis=1, keepdims=True) < 0, -1, 1)
-    images = (0.5 + 0.5 * signs * components / reach).reshape(-1, *run.captures[0].image.shape)
+    images = (0.5 + 0.5 * signs * components / reach).reshape(-1, *shape)
     labels = [
         f"{n}: {value:.3g}" for n, value in enumerate(space.singular_values_[: len(images)], 1)
     ]
     caption = (
-        f"Basis images ({len(images)} of {run.dimension}), each with its number and singular "
+        f"Basis images ({len(images)} of {space.rank}), each with its number and singular "
         "value. Mid-grey is zero."
     )
     return _save_sheet(list(images.astype(np.float32)), labels, folder, name, caption)

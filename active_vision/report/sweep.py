@@ -7,7 +7,8 @@ from statistics import fmean, geometric_mean
 from active_vision.exploration.threads import one_blas_thread
 from active_vision.report.page import Block, Section, Table, Text, write_page
 from active_vision.report.run import detail_blocks
-from active_vision.report.run_figures import Track, plot_steps
+from active_vision.report.run_figures import Track, is_surface, plot_steps
+from active_vision.report.sphere_figure import plot_sphere
 from active_vision.report.sweep_figures import group, plot_dimensions, plot_policies
 from active_vision.storage import file_stem
 from active_vision.studies.object_study import ObjectStudy, Row
@@ -37,7 +38,9 @@ class SweepReport:
         ]
         setting = f"{run.policy} at a threshold of {run.threshold:g}"
         self._blocks[source] = [
-            plot_steps(
+            plot_sphere(run, self._folder, f"{prefix}view-sphere")
+            if is_surface(run)
+            else plot_steps(
                 tracks, self._folder, f"{prefix}steps", f"Step size against angle, for {setting}."
             ),
             *_run_tables(study.rows),

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import time
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -12,14 +13,15 @@ from numpy.typing import NDArray
 
 from active_vision.errors import InputError
 from active_vision.exploration import Run
+from active_vision.exploration.journal import Entry, Journal
 from active_vision.exploration.policies import make_policy
-from active_vision.exploration.request import Request, check_pixel_threshold
-from active_vision.exploration.saved_run import run_from_record, run_to_record
-from active_vision.exploration.survey import Survey
-from active_vision.exploration.trial import Trial
-from active_vision.storage import load_archive, save_archive
+from active_vision.exploration.threshold import check_threshold
+from active_vision.exploration.view_cache import ViewCache
+from active_vision.geometry import Pose
+from active_vision.geometry.pose import travel
+from active_vision.storage import load_archive, reading, save_archive
 from active_vision.subspace import Eigenspace
-from active_vision.turntables import SourceOptions, open_source
+from active_vision.turntables import SourceOptions, View, open_source
 from active_vision.turntables.sources import source_kind
 
 FORMAT = 1
@@ -39,14 +41,16 @@ class Plan:
     starts: tuple[float, ...] = (0.0, 90.0, 180.0, 270.0)
     policies: tuple[str, ...] = ("doubling", "every", "refine", "even")
     options: SourceOptions = field(default_factory=SourceOptions)
+    sphere: tuple[float, ...] | None = None  # the lowest and highest elevation, in place of a ring
 
     def __post_init__(self) -> None:
-        for name in ("thresholds", "starts"):  # which may come as arrays or ranges
+        for name in ("thresholds", "starts", "sphere"):  # which may come as arrays or ranges
             if (values := getattr(self, name)) is not None:
                 object.__setattr__(self, name, tuple(map(float, values)))
-        for threshold, start in itertools.product(self.thresholds or [0.5], self.starts):
-            Request(threshold, start)
-            check_pixel_threshold(threshold)
+        for threshold in self.thresholds or ():
+            check_threshold(threshold, own_units=False)
+        for start in self.starts:
+            Pose.checked((start, 0))
         for policy in self.policies:
             make_policy(policy)
         for name in ("thresholds", "starts", "policies"):
@@ -66,11 +70,12 @@ class ObjectStudy:
     images: NDArray[np.uint8]  # those of the first example
 
     def example_run(self) -> Run:
-        record, images = self.examples[0], self.images / np.float32(255)
-        admitted = images[[capture["admitted"] for capture in record["captures"]]]
-        space = Eigenspace()
-        space.partial_fit(admitted.reshape(len(admitted), -1).astype(np.float64))
-        return run_from_record(record, list(images), space)
+        """The first example. Its eigenspace is empty, because it never held pixels."""
+        record, journal = self.examples[0], Journal({}, {})
+        for capture, image in zip(record["captures"], self.images / np.float32(255), strict=True):
+            pose = Pose(capture["angle"], capture["elevation"])
+            journal.append(Entry(pose, View(image, *pose), image))
+        return Run.from_record(record, journal, Eigenspace())
 
     def save(self, path: Path) -> None:
         header = asdict(self)
@@ -79,43 +84,43 @@ class ObjectStudy:
     @classmethod
     def load(cls, path: Path) -> Self:
         header, arrays = load_archive(path, "sweep part", FORMAT)
-        return cls(**header, images=arrays["images"])
+        with reading(path, "sweep part"):
+            return cls(**header, images=arrays["images"])
 
 
-def take_survey(source: str, plan: Plan, part: tuple[int, int] = (0, 1)) -> Survey:
+def take_views(source: str, plan: Plan, part: tuple[int, int] = (0, 1)) -> ViewCache:
     kind = source_kind(source)
     if kind == "rig":
         raise InputError(f"{source} is a rig. Record a turn with render, then sweep that folder.")
     with open_source(source, **vars(plan.options.narrowed_to(kind))) as table:
-        return Survey.take(table, plan.starts, part=part)
+        return ViewCache.take(table, plan.starts, plan.sphere, part)
 
 
 def study_source(source: str, plan: Plan, detailed: bool) -> ObjectStudy:
-    return study_survey(take_survey(source, plan), plan, detailed)
+    return study_views(take_views(source, plan), plan, detailed)
 
 
-def study_survey(survey: Survey, plan: Plan, detailed: bool) -> ObjectStudy:
-    derived = survey.derived_threshold()
-    ladder = [rung for rung in _LADDER if rung > 1.5 * survey.noise] or [derived]
+def study_views(cache: ViewCache, plan: Plan, detailed: bool) -> ObjectStudy:
+    derived = cache.derived_threshold()
+    ladder = [rung for rung in _LADDER if rung > 1.5 * cache.noise] or [derived]
     thresholds = plan.thresholds or sorted(_by_nearness(ladder, derived)[:_RUNGS])
     telling = _by_nearness(thresholds, derived)[0]
     rows: dict[str, list[Row]] = {policy: [] for policy in plan.policies}
     examples: list[Run] = []
     for threshold, start in itertools.product(thresholds, plan.starts):
-        trials: dict[str, Trial] = {}
         # Even spacing goes last, to spend what refine spent: like is then compared with like.
         for policy in sorted(plan.policies, key=lambda name: name == "even"):
-            rival = trials.get("refine") if policy == "even" else None
-            request = Request(threshold, start, len(rival.scan.captures) if rival else None)
-            trials[policy] = survey.trial(make_policy(policy), request)
-            rows[policy].append(_row(trials[policy]) | {"renderer": survey.source.get("renderer")})
-        if detailed and threshold == telling:
-            examples.append(trials[plan.policies[0]].conclude(survey.source))
+            views = (
+                rows["refine"][-1]["captures"] if policy == "even" and "refine" in rows else None
+            )
+            rows[policy].append(_row(cache, threshold, policy, start, views))
+            if detailed and threshold == telling and policy == plan.policies[0]:
+                examples.append(cache.replay(threshold, policy, start, views=views))
     images = np.array([capture.image for run in examples[:1] for capture in run.captures])
     return ObjectStudy(
-        survey.source["name"],
+        cache.source["name"],
         list(itertools.chain(*rows.values())),
-        [run_to_record(run, {}) for run in examples],
+        [run.to_record() for run in examples],
         np.rint(images * 255).astype(np.uint8),
     )
 
@@ -124,15 +129,19 @@ def _by_nearness(thresholds: Sequence[float], target: float) -> list[float]:
     return sorted(thresholds, key=lambda threshold: abs(math.log(threshold / target)))
 
 
-def _row(trial: Trial) -> Row:
-    assert trial.verification  # a survey measures every trial
+def _row(cache: ViewCache, threshold: float, policy: str, start: float, views: int | None) -> Row:
+    began = time.perf_counter()
+    explorer = cache.follow(threshold, policy, start, views=views)
+    seconds, residuals = time.perf_counter() - began, cache.residuals(explorer.eigenspace)
     return {
-        "policy": trial.policy.name,
-        "threshold": trial.scan.threshold,
-        "start": trial.start,
-        "captures": len(trial.scan.captures),
-        "dimension": trial.eigenspace.rank,
-        "worst_residual": trial.verification.worst_residual,
-        "mean_residual": trial.verification.mean_residual,
-        "seconds": round(trial.seconds, 5),
+        "policy": policy,
+        "threshold": threshold,
+        "start": explorer.scan.space[0].angle,
+        "captures": len(explorer.scan.captures),
+        "dimension": explorer.eigenspace.rank,
+        "worst_residual": float(residuals.max()),
+        "mean_residual": float(residuals.mean()),
+        "seconds": round(seconds, 5),
+        "renderer": cache.source.get("renderer"),
+        "travel": round(travel(explorer.scan.poses), 3),
     }

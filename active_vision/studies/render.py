@@ -1,7 +1,6 @@
 """Writing a source's views as a folder of pictures, with ground truth where it is known."""
 
 import io
-import json
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
@@ -10,10 +9,12 @@ from typing import Any
 import numpy as np
 
 from active_vision.errors import InputError, RunError
-from active_vision.imaging.pictures import encode_png
-from active_vision.storage import PathLike, prepare_folder, write_csv
-from active_vision.turntables import SourceOptions, Turntable, View
-from active_vision.turntables.simulated import SimulatedTurntable, Truth
+from active_vision.geometry import Pose, ViewSpace
+from active_vision.geometry.pose import HAIR
+from active_vision.imaging.pictures import Picture, encode_png
+from active_vision.storage import PathLike, prepare_folder, save_json, write_csv
+from active_vision.turntables import SourceOptions, Turntable
+from active_vision.turntables.simulated import SimulatedTurntable
 
 CAMERAS_FORMAT = 1
 
@@ -31,109 +32,80 @@ def render_views(
 ) -> list[Path]:
     """Write a PNG for every `step` degrees, and `views.csv`. Return the pictures, by angle.
 
-    From the simulator, `masks` adds `masks/*.png`, `depth` adds `depth/*.npy`, and `poses` adds
-    `cameras.json`, with the intrinsics and each view's pose. `on_view` gets (done, total).
+    From a source that has them, `masks` adds `masks/*.png`, and `poses` adds `cameras.json`. From
+    the simulator, `depth` adds `depth/*.npy`. `on_view` gets (done, total).
     """
-    simulator = table if isinstance(table, SimulatedTurntable) else None
-    if (masks or depth or poses) and not simulator:
-        raise InputError(f"{table.name} is not simulated, so it has no masks, depth or poses.")
-    shots = _shots(_angles(table, step), _rings(table, elevations))
+    if depth and not isinstance(table, SimulatedTurntable):
+        raise InputError(f"{table.name} is not simulated, so it has no depth.")
+    shots = _shots(table, step, elevations)
+    if masks or poses:
+        view = table.look_from(next(iter(shots)))
+        if (masks and view.mask is None) or (poses and view.camera is None):
+            raise InputError(f"{table.name} is not simulated, and gives no masks or poses.")
     out = prepare_folder(folder)
-    files: dict[tuple[float, float], str] = {}
-    extrinsics: dict[str, Any] = {}
+    files: dict[Pose, str] = {}
+    cameras: dict[str, Any] = {}
     # OpenCV lets go of the interpreter, so one view is encoded while the next is drawn.
     with ThreadPoolExecutor(1) as writer:
         writing: Future[None] = writer.submit(lambda: None)
         try:
-            for done, (name, angle, elevation) in enumerate(shots, 1):
-                truth = None
-                if simulator and (masks or depth or poses):
-                    truth = simulator.capture_truth(angle, elevation)
-                    extrinsics[name] = truth.extrinsics.tolist()
-                view = truth.view if truth else table.capture(angle, elevation)
+            for done, (pose, name) in enumerate(shots.items(), 1):
+                extras: dict[str, Any] = {}
+                if depth and isinstance(table, SimulatedTurntable):
+                    view, _, extras["depth"], _ = table.capture_truth(*pose)
+                else:
+                    view = table.look_from(pose)
+                if masks:
+                    extras["mask"] = view.mask
+                cameras[name] = view.camera
                 writing.result()
-                if (view.angle, view.elevation) not in files:  # a recording gives its nearest
-                    files[view.angle, view.elevation] = name
-                    writing = writer.submit(_write_view, out / name, view, truth, masks, depth)
+                if view.pose not in files:  # a recording gives its nearest
+                    files[view.pose], picture = name, view.picture
+                    writing = writer.submit(_write_view, out / name, picture, extras)
                 if on_view:
                     on_view(done, len(shots))
             writing.result()
         finally:
-            rows = sorted(
-                (name, round(float(angle), 6), float(elevation))
-                for (angle, elevation), name in files.items()
-            )
+            rows = [
+                {"file": name, "angle": round(float(angle), 6), "elevation": float(elevation)}
+                for (angle, elevation), name in sorted(files.items(), key=lambda item: item[1])
+            ]
             if rows:
-                listing = [{"file": f, "angle": a, "elevation": e} for f, a, e in rows]
-                write_csv(out / "views.csv", listing)
+                write_csv(out / "views.csv", rows)
     table.confirm()
-    if simulator and poses:
-        _write_cameras(out / "cameras.json", simulator, rows, extrinsics)
-    return [out / name for name, _, _ in rows]
+    if poses:
+        views = [row | cameras[str(row["file"])].to_json() for row in rows]
+        record = {
+            "format": CAMERAS_FORMAT,
+            "renderer": table.describe().get("renderer"),
+            "width": picture.shape[1],
+            "height": picture.shape[0],
+            "intrinsics": views[0]["intrinsics"],
+        }
+        save_json(out / "cameras.json", record | {"views": views})
+    return [out / name for name in sorted(files.values())]
 
 
-def _angles(table: Turntable, step: float | None = None) -> list[float]:
-    """The angles to ask for at each elevation, rising. Only the simulator offers any at all."""
-    angles = table.stops()
-    if step is not None:
-        SourceOptions(step=step)  # checks its range
-        if step > table.step or isinstance(table, SimulatedTurntable):
-            end = angles[0] + 360 if table.whole_turn else angles[-1] + table.step / 2
-            angles = np.arange(angles[0], end - 1e-6, step)
-    return sorted((angles % 360).tolist())
+def _shots(table: Turntable, step: float | None, rings: Sequence[float] | None) -> dict[Pose, str]:
+    """Each pose to ask for, and its file. They are taken ring by ring, and numbered by angle."""
+    space = table.view_space(0, sorted(set(rings)) if rings is not None and len(rings) else None)
+    SourceOptions(step=step)  # checks its range
+    # Only the simulator offers any angle at all.
+    if step and not space.surface and (step > table.step or isinstance(table, SimulatedTurntable)):
+        end = space.stops[0] + 360 if space.whole_turn else space.stops[-1] + table.step / 2
+        space = ViewSpace.grid(np.arange(space.stops[0], end - HAIR, step), space.elevations)
+    digits = max(3, len(str(len(space) - 1)))
+    names = {pose: f"{number:0{digits}d}.png" for number, pose in enumerate(sorted(space))}
+    return dict(sorted(names.items(), key=lambda item: item[0].elevation))
 
 
-def _rings(table: Turntable, elevations: Sequence[float] | None) -> Sequence[float | None]:
-    if elevations is None or not len(elevations):
-        return table.rings if table.tilts and table.rings else [None]
-    if not table.tilts:
-        raise InputError(f"The camera of {table.name} cannot tilt. Leave out the elevations.")
-    if not all(-90 <= elevation <= 90 for elevation in elevations):
-        raise InputError(f"The elevations are {list(elevations)}; give -90 to 90 degrees.")
-    for elevation in elevations if table.rings else ():
-        table.capture(0, elevation)  # a recording refuses a ring that it lacks
-    return sorted(set(elevations))
-
-
-def _shots(
-    angles: Sequence[float], rings: Sequence[float | None]
-) -> list[tuple[str, float, float | None]]:
-    """Each view's file and pose. They are taken ring by ring, and numbered angle by angle."""
-    digits = max(3, len(str(len(angles) * len(rings) - 1)))
-    return [
-        (f"{stop * len(rings) + ring:0{digits}d}.png", angle, elevation)
-        for ring, elevation in enumerate(rings)
-        for stop, angle in enumerate(angles)
-    ]
-
-
-def _write_view(path: Path, view: View, truth: Truth | None, masks: bool, depth: bool) -> None:
-    _write(path, encode_png(view.picture))
-    if truth and masks:
-        _write(path.parent / "masks" / path.name, encode_png(truth.mask * np.uint8(255)))
-    if truth and depth:
-        np.save(array := io.BytesIO(), truth.depth)
+def _write_view(path: Path, picture: Picture, extras: dict[str, Any]) -> None:
+    _write(path, encode_png(picture))
+    if "mask" in extras:
+        _write(path.parent / "masks" / path.name, encode_png(np.uint8(255) * (extras["mask"] > 0)))
+    if "depth" in extras:
+        np.save(array := io.BytesIO(), extras["depth"])
         _write(path.parent / "depth" / f"{path.stem}.npy", array.getvalue())
-
-
-def _write_cameras(
-    path: Path,
-    table: SimulatedTurntable,
-    rows: Sequence[tuple[str, float, float]],
-    extrinsics: dict[str, Any],
-) -> None:
-    cameras = {
-        "format": CAMERAS_FORMAT,
-        "renderer": table.renderer,
-        "width": table.camera.width,
-        "height": table.camera.height,
-        "intrinsics": table.camera.intrinsics.tolist(),
-        "views": [
-            {"file": name, "angle": angle, "elevation": elevation, "extrinsics": extrinsics[name]}
-            for name, angle, elevation in rows
-        ],
-    }
-    _write(path, json.dumps(cameras).encode())
 
 
 def _write(path: Path, data: bytes) -> None:

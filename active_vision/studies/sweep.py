@@ -7,22 +7,33 @@ import shutil
 from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 from active_vision.errors import ActiveVisionError, InputError, RunError
-from active_vision.exploration.survey import Survey
-from active_vision.storage import PathLike, atomic_write, prepare_folder, write_csv
+from active_vision.exploration.view_cache import ViewCache
+from active_vision.storage import (
+    PathLike,
+    is_blank,
+    load_json,
+    prepare_folder,
+    save_json,
+    write_csv,
+)
 from active_vision.studies.object_study import (
     ObjectStudy,
     Plan,
     Row,
     study_source,
-    study_survey,
-    take_survey,
+    study_views,
+    take_views,
 )
-from active_vision.studies.workers import DaskWorkers, LocalWorkers, Workers
+from active_vision.studies.workers import ClusterLostError, DaskWorkers, LocalWorkers, Workers
 from active_vision.turntables.sources import source_kind
+
+FORMAT = 1
 
 DEMO_SCENES = ("teapot", "robot", "train", "duck", "gear", "vase")
 DEMO_PLAN = Plan(thresholds=(0.02, 0.03, 0.04, 0.05, 0.065, 0.08))
@@ -104,11 +115,13 @@ def sweep(
 
 
 def _open_folder(out: PathLike, sources: Sequence[str], plan: Plan, resume: bool) -> Path:
-    saved, wanted = Path(out, "parts", "plan.json"), json.dumps({"format": 1, **asdict(plan)})
-    if resume and not saved.exists():
+    saved = Path(out, "parts", "plan.json")
+    if resume and not (saved.exists() or (Path(out).is_dir() and is_blank(Path(out)))):
         raise InputError(f"{out} holds no sweep to resume. Check the folder, or start anew.")
-    if resume and json.loads(saved.read_bytes()) != json.loads(wanted):
-        raise InputError(f"{out} was begun with other settings, given in {saved}. Use those.")
+    if resume and saved.exists():
+        earlier = load_json(saved, "sweep", FORMAT)
+        if not _agree(earlier, json.loads(json.dumps(asdict(plan)))):
+            raise InputError(f"{out} was begun with other settings, given in {saved}. Use those.")
     folder = prepare_folder(out, reuse=resume)
     dropped = set(saved.parent.glob("*.npz")) - {_part_file(folder, source) for source in sources}
     if dropped and (folder / "sweep.csv").exists():
@@ -117,9 +130,15 @@ def _open_folder(out: PathLike, sources: Sequence[str], plan: Plan, resume: bool
             "them. Give every source again, as it was typed, or start anew."
         )
     saved.parent.mkdir(exist_ok=True)
-    with atomic_write(saved) as file:
-        file.write(wanted.encode())
+    save_json(saved, {"format": FORMAT, **asdict(plan)})
     return folder
+
+
+def _agree(earlier: Any, now: Any) -> bool:
+    """Whether two plans are the same. A setting that one of them lacks was not set."""
+    if isinstance(earlier, dict) and isinstance(now, dict):
+        return all(_agree(earlier.get(key), value) for key, value in now.items())
+    return bool(earlier == now or not (earlier or now))
 
 
 def _part_file(folder: Path, source: str) -> Path:
@@ -130,7 +149,7 @@ def _study(
     source: str, plan: Plan, detailed: bool, folder: Path, workers: Workers, parts: int
 ) -> ObjectStudy | ActiveVisionError:
     saved = _part_file(folder, source)
-    if saved.exists():
+    with suppress(InputError):  # if it is missing or damaged, it is done again
         return ObjectStudy.load(saved)
     try:
         if parts == 1 or source_kind(source) == "video":  # which can only be read from its start
@@ -138,11 +157,13 @@ def _study(
         else:
             with ThreadPoolExecutor(parts) as threads:
                 shares = [
-                    threads.submit(workers.call_on_source, take_survey, source, plan, (part, parts))
+                    threads.submit(workers.call_on_source, take_views, source, plan, (part, parts))
                     for part in range(parts)
                 ]
-            survey = Survey.join([share.result() for share in shares])
-            study = workers.call(study_survey, survey, plan, detailed)
+            cache = ViewCache.join([share.result() for share in shares])
+            study = workers.call(study_views, cache, plan, detailed)
+    except ClusterLostError:
+        raise
     except ActiveVisionError as error:
         return error
     except Exception as error:  # a library's own failure on one odd file must not end the study

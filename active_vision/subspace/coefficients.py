@@ -49,6 +49,14 @@ class Coefficients:
             for stored, turn, shift in self._segments
         ]
 
+    def current(self, width: int) -> Array:
+        """Every sample's coordinates in a basis of this many directions."""
+        return stack([segment.current() for segment in self._segments], width)
+
     def along(self, axes: Array) -> Array:
-        current = stack([segment.current() for segment in self._segments], axes.shape[1])
-        return np.asarray(current @ axes.T)
+        return np.asarray(self.current(axes.shape[1]) @ axes.T)
+
+
+def ridged(gram: Array) -> Array:
+    """A Gram matrix that can be inverted although samples repeat exactly, or are zero."""
+    return gram + np.diag(1e-9 * gram.diagonal() + 1e-30)

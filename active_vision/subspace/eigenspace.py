@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from active_vision.errors import InputError
-from active_vision.subspace.coefficients import Coefficients
+from active_vision.subspace.coefficients import Coefficients, ridged
 from active_vision.subspace.model import Model
 from active_vision.subspace.samples import Array, as_count, as_number, as_samples, read_only
 from active_vision.subspace.svd import BLOCK, IncrementalSVD
@@ -126,6 +126,24 @@ class Eigenspace(Model):
         if self._svd.coefficients is None:
             raise AttributeError("coefficients_ needs Eigenspace(keep_coefficients=True).")
         return self._svd.coefficients.along(self._svd.spectrum().axes).astype(self._dtype)
+
+    def products(self) -> Array:
+        """`coefficients_ @ coefficients_.T`, which needs no SVD while nothing is truncated."""
+        if self._svd.coefficients is None or self._svd.axes() is not None:
+            rows = self.coefficients_
+        else:
+            rows = self._svd.coefficients.current(len(self._svd.basis))
+        return np.asarray(rows @ rows.T)
+
+    def precision(self) -> Array:
+        """The inverse of `products()`. Its diagonal is 1 over each sample's squared distance
+        from the span of all the others."""
+        return np.asarray(np.linalg.inv(ridged(self.products())))
+
+    def drop_coefficients(self) -> Self:
+        """Stop keeping `coefficients_`."""
+        self.keep_coefficients, self._svd.coefficients = False, None
+        return self
 
     @property
     def error_bound_(self) -> float:

@@ -20,6 +20,8 @@ def as_samples(x: ArrayLike, width: int | None, dtype: np.dtype[Any] | None) -> 
 
     A model that has seen nothing passes None twice: float32 then stays, and the rest is float64.
     """
+    if type(x) is not np.ndarray and _has_masked_values(x):
+        raise InputError("Some values are masked, and would be learnt all the same. Fill them in.")
     try:
         samples = np.asarray(x)
     except ValueError as error:
@@ -53,6 +55,11 @@ def as_samples(x: ArrayLike, width: int | None, dtype: np.dtype[Any] | None) -> 
         row = np.isfinite(np.atleast_2d(given)).all(axis=1).argmin()
         raise InputError(f"Sample {row} holds NaN or infinity. Repair it or leave it out.")
     return samples, math.sqrt(energy)
+
+
+def _has_masked_values(x: ArrayLike) -> bool:
+    rows = x if isinstance(x, list | tuple) else [x]
+    return any(hasattr(row, "mask") and np.ma.is_masked(row) for row in rows)
 
 
 def as_count(name: str, value: int, least: int) -> int:

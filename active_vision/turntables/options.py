@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from active_vision.errors import InputError
-from active_vision.imaging.pictures import Crop
+from active_vision.imaging.pictures import DEFAULT_SIZE, Crop
 
 Kind = Literal["scene", "mesh", "photos", "video", "rig"]
 
@@ -22,7 +22,7 @@ def _only_for(*kinds: Kind, default: Any = None) -> Any:
 class SourceOptions:
     """`None` leaves the choice to the source or its file."""
 
-    size: int = 128  # the working image's longer side, at most
+    size: int = DEFAULT_SIZE  # the working image's longer side, at most
     color: bool = False
     step: float | None = _only_for("scene", "mesh", "rig")  # the finest step, in degrees
     up: str | None = _only_for("scene", "mesh")  # the mesh's axis that points up: z, -y, ...

@@ -73,6 +73,7 @@ def test_a_failed_install_leaves_no_environment_to_trip_the_next(tmp_path, pytes
     (tmp_path / "scripts").mkdir()
     script = shutil.copy(pytestconfig.rootpath / "scripts/run.py", tmp_path / "scripts")
     (tmp_path / "pyproject.toml").write_text("not TOML")
+    (tmp_path / "constraints.txt").touch()
     done = subprocess.run([sys.executable, script, "demo"], capture_output=True, text=True)
     assert "The install failed" in done.stderr
     assert not (tmp_path / ".venv").exists()

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from active_vision import Eigenspace, InputError, Policy, RunError, explore, load_run, open_source
-from active_vision.exploration.survey import Survey
+from active_vision.exploration.view_cache import ViewCache
 from active_vision.turntables import View
 from tests.drum import Drum, photograph
 
@@ -65,7 +65,7 @@ def test_a_resumed_run_equals_an_unbroken_one(tmp_path, policy, fails_at):
         on_capture=lambda c, _: taken.append(c),
     )
     assert (resumed.captures, resumed.threshold) == (whole.captures, whole.threshold)
-    assert len(taken) == len(whole.captures) - max(0, fails_at - whole.probes)
+    assert len(taken) == sum(capture.entry >= fails_at for capture in whole.captures)
 
 
 def test_resuming_refuses_other_settings_and_another_object(tmp_path):
@@ -93,11 +93,10 @@ def test_numpys_numbers_serve_as_settings(tmp_path):
     assert (run.threshold, run.start, len(run.captures), run.source["size"]) == (0.0625, 90, 9, 16)
 
 
-@pytest.mark.parametrize("kind", [int, float])
-def test_pictures_with_no_full_scale_are_refused(kind):
+def test_whole_numbers_with_no_full_scale_are_refused():
     class Plain(Drum):
         def capture(self, angle, elevation=None):
-            return View(super().capture(angle).picture.astype(kind), angle)
+            return View(super().capture(angle).picture.astype(int), angle)
 
     with pytest.raises(InputError, match="uint8"):
         explore(Plain())
@@ -118,7 +117,6 @@ def test_no_capture_is_made_for_a_folder_that_cannot_take_it(tmp_path):
     [
         ({"threshold": 0}, "above 0"),
         ({"threshold": math.nan}, "above 0"),
-        ({"threshold": 12}, "fraction of full scale"),
         ({"start": math.inf}, "start"),
         ({"policy": "dubling"}, "doubling"),
         ({"views": 0}, "1 or more"),
@@ -167,9 +165,9 @@ def test_a_policy_and_features_of_ones_own():
 
 @pytest.mark.parametrize("policy", POLICIES)
 @pytest.mark.parametrize("start", [0, 22.5, 270])
-def test_a_survey_replays_the_very_run_that_explore_makes(policy, start):
-    survey = Survey.join([Survey.take(Drum(step=3), [start], part=(n, 3)) for n in range(3)])
-    replayed = survey.replay(0.03, policy, start)
+def test_a_view_cache_replays_the_very_run_that_explore_makes(policy, start):
+    cache = ViewCache.join([ViewCache.take(Drum(step=3), [start], part=(n, 3)) for n in range(3)])
+    replayed = cache.replay(0.03, policy, start)
     run = explore(Drum(step=3), 0.03, policy, start, verify=True)
     for got, wanted in zip(replayed.captures, run.captures, strict=True):
         assert (got.angle, got.salient) == (wanted.angle, wanted.salient)
@@ -179,22 +177,22 @@ def test_a_survey_replays_the_very_run_that_explore_makes(policy, start):
     assert replayed.verification.residuals == pytest.approx(run.verification.residuals, abs=1e-6)
 
 
-def test_a_survey_takes_each_angle_once():
+def test_a_view_cache_takes_each_angle_once():
     table = Drum()
-    Survey.take(table, [0, 90, 180, 270])
+    ViewCache.take(table, [0, 90, 180, 270])
     assert sorted(table.visited) == list(range(360))
 
 
-def test_a_survey_too_large_to_hold_is_refused_at_its_first_view():
+def test_a_view_cache_too_large_to_hold_is_refused_at_its_first_view():
     table = Drum(step=0.01)
     with pytest.raises(InputError, match="36,000 views"):
-        Survey.take(table)
+        ViewCache.take(table)
     assert len(table.visited) == 1
 
 
 def test_photographs_keep_their_names_and_bytes(tmp_path):
     with open_source(photograph(tmp_path / "drum")) as table:
         run = explore(table, 0.08, "doubling", out=tmp_path / "run")
-    saved = list((tmp_path / "run/views").iterdir())
+    saved = list((tmp_path / "run/views").glob("*.png"))
     assert {path.name for path in saved} == {c.origin["file"] for c in run.salient}
     assert all(p.read_bytes() == (tmp_path / "drum" / p.name).read_bytes() for p in saved)

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from active_vision import InputError, explore, open_source
-from active_vision.exploration.survey import Survey
+from active_vision.exploration.view_cache import ViewCache
 from tests.exploration.curves import Painted, angles, bars, drum, laps, residuals, widest_gap
 
 # Any rising angles: as few as two, bunched or spread.
@@ -24,7 +24,7 @@ def overshoot(run):
 @pytest.fixture(scope="module")
 def robot():
     with open_source("robot", size=64) as table:
-        return Survey.take(table, starts=[100])
+        return ViewCache.take(table, starts=[100])
 
 
 @pytest.mark.parametrize("threshold", [0.035, 0.05])
@@ -41,12 +41,12 @@ def test_it_keeps_its_promise_on_photographs(shared):
     overshoots, savings = [], []
     for number in range(1, 21):
         with open_source(shared / f"data/photos/coil-20/obj{number}__*.png") as table:
-            survey = Survey.take(table)
-        views = [seen.image for seen in survey.views.values()]
+            cache = ViewCache.take(table)
+        views = [seen.picture for seen in cache.views.values()]
         for threshold in residuals(views, views[:1]).max() * np.array([0.6, 0.5, 0.4]):
-            run = survey.replay(threshold)
+            run = cache.replay(threshold)
             overshoots.append(overshoot(run))
-            savings.append(len(survey.replay(threshold, "doubling").captures) / len(run.captures))
+            savings.append(len(cache.replay(threshold, "doubling").captures) / len(run.captures))
     assert np.mean(np.less_equal(overshoots, 1)) >= 0.85
     assert max(overshoots) <= 1.4
     assert np.exp(np.log(savings).mean()) >= 1.3
@@ -101,7 +101,8 @@ def test_a_threshold_that_noise_puts_out_of_reach_is_explained():
 def test_it_says_when_the_finest_step_stops_it():
     run = explore(Painted(bars(), step=20), 0.02)
     assert len(run.captures) == 18
-    assert "finest step" in run.shortfall
+    assert "finest step" in run.caveat
+    assert run.shortfall is None
 
 
 def test_it_says_when_the_laps_run_out():

@@ -48,7 +48,7 @@ def test_the_slider_replays_the_run(show, tmp_path):
     page.fill("input[type=range]", "4")
     story = page.inner_text(".story")
     assert f"Capture 5 of {len(run.captures)}, at {run.captures[4].angle:g}°" in story
-    assert run.captures[5].reason in story
+    assert run.captures[4].reason in story
     assert page.get_attribute(".stage img", "src") != first
     page.click("text=Play")
     page.wait_for_function("document.querySelector('input').value > 5")

@@ -106,7 +106,7 @@ def test_a_failure_keeps_what_was_captured(tmp_path):
     ("request_", "cause"),
     [
         ({"masks": True}, "not simulated"),
-        ({"elevations": [9]}, "cannot tilt"),
+        ({"elevations": [9]}, "one elevation"),
         ({"step": 0}, "step"),
     ],
 )

@@ -18,9 +18,11 @@ _POLICIES: dict[str, type[Policy]] = {
 }
 
 
-def make_policy(name: str, *, compact: bool = False) -> Policy:
-    if name not in _POLICIES:
-        raise InputError(f"There is no policy {name!r}. Choose from {', '.join(_POLICIES)}.")
-    if compact and name != "refine":
-        raise InputError(f"compact is an option of refine, not of {name}.")
-    return Compact() if compact else _POLICIES[name]()
+def make_policy(policy: str | Policy, *, compact: bool = False) -> Policy:
+    if not isinstance(policy, Policy):
+        if policy not in _POLICIES:
+            raise InputError(f"There is no policy {policy!r}. Choose from {', '.join(_POLICIES)}.")
+        policy = _POLICIES[policy]()
+    if compact and type(policy) is not Refine:
+        raise InputError(f"compact is an option of refine, not of {policy.name}.")
+    return Compact(policy.predictor) if compact else policy

@@ -1,12 +1,12 @@
 """What a policy decides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from active_vision.exploration.estimate import estimate_worst_residual
-from active_vision.exploration.salience import select_salient
+from active_vision.exploration.prediction import GaussianProcess, Predictor
 from active_vision.exploration.scan import Scan
+from active_vision.geometry.pose import Indices, short_path
 from active_vision.subspace import Eigenspace
 
 
@@ -19,41 +19,48 @@ class Move(NamedTuple):
 
 
 class Policy(ABC):
-    """Chooses where to look. Only `moves` must be written; it keeps its state in its locals."""
+    """Chooses where to look. Only `moves` must be written; it keeps its state in its locals.
 
-    # True if `moves` looks all round the object before it reads `scan.threshold`. A missing
-    # threshold is then derived from those captures, and no probes are spent on it.
-    surveys_first = False
-    # True if `moves` honours `scan.views`.
-    counts_views = False
+    Args:
+        predictor: Predicts the residuals of views not yet seen. The run's estimate and its
+            salient views rest on it, whether or not `moves` uses it.
+    """
+
+    predictor: Predictor = GaussianProcess()
+
+    def __init__(self, predictor: Predictor | None = None) -> None:
+        self.predictor = predictor or self.predictor
 
     @property
     def name(self) -> str:
         return type(self).__name__.lower()
 
+    def survey(self, scan: Scan) -> Iterable[Move | float]:
+        """First moves that need no threshold. Any that falls on a probe's pose saves that probe."""
+        return ()
+
     @abstractmethod
     def moves(self, scan: Scan) -> Iterator[Move | float]:
-        """Yield each angle to capture. When it resumes, `scan.captures[-1]` is that capture."""
+        """Yield each angle to capture. When it resumes, `scan.captures[-1]` is that capture.
+
+        If the pose could not be reached, it is still the capture before.
+        """
 
     def admits(self, scan: Scan, residual: float) -> bool:
         """Whether the view just taken, not yet in `scan.captures`, joins the eigenspace."""
         return True
 
-    def salient(self, scan: Scan) -> Sequence[int]:
-        """Indices of the captures worth keeping: a few that explain all the others."""
-        return select_salient(scan)
+    def salient(self, scan: Scan) -> Sequence[int] | None:
+        """Indices of the salient captures. None asks for a subset that meets the threshold."""
+        return None
 
     def finish(self, scan: Scan, eigenspace: Eigenspace) -> Eigenspace:
         """The eigenspace to save, given that of the admitted captures."""
         return eigenspace
 
-    def estimate(self, scan: Scan) -> float:
-        """The worst residual expected of the saved eigenspace over all stops, seen or not."""
-        return estimate_worst_residual(scan)
-
-    def shortfall(self, scan: Scan) -> str | None:
-        """What stopped the policy short of the threshold, if it knows of anything."""
-        return None
+    def limit(self, scan: Scan) -> str | None:
+        """What to blame if the estimate is above the threshold. None makes no claim from it."""
+        return "The policy made no more moves."
 
 
 class SalientOnly(Policy):
@@ -64,3 +71,15 @@ class SalientOnly(Policy):
 
     def salient(self, scan: Scan) -> Sequence[int]:
         return [index for index, capture in enumerate(scan.captures) if capture.admitted]
+
+    def limit(self, scan: Scan) -> None:
+        return None
+
+
+def tour(scan: Scan, rows: Indices, reason: str) -> Iterator[Move]:
+    """Moves to these poses: forwards round each ring, or over a surface by a short path."""
+    space, order = scan.space, rows.argsort()
+    if space.surface:
+        order = short_path(scan.captures[-1].pose if scan.captures else space[0], space.poses[rows])
+    for row in rows[order]:
+        yield Move(*space[row], reason)

@@ -9,19 +9,22 @@ import numpy as np
 
 from active_vision.exploration.policies.base import Move, SalientOnly
 from active_vision.exploration.scan import Scan
+from active_vision.geometry.pose import HAIR, Vector
 
 
 class Doubling(SalientOnly):
     def moves(self, scan: Scan) -> Iterator[Move]:
-        for elevation in scan.elevations:
-            yield Move(scan.stops[0], elevation, "The turn starts here.")
+        for rows in scan.space.rings:
+            yield Move(*scan.space[rows[0]], "The turn starts here.")
             stop, step, reason = 0, 1, "The step starts at the finest."
-            while stop + step < len(scan.stops):
+            while stop + step < len(rows):
                 stop += step
-                yield Move(scan.stops[stop], elevation, reason)
+                yield Move(*scan.space[rows[stop]], reason)
                 step, reason = _next_step(step, scan.captures[-1].admitted)
-                if step > (widest := _widest_step(scan, stop)):
-                    step, reason = widest, "The step is held at the widest gap allowed."
+                if scan.max_gap:
+                    widest = _widest_step(scan.space.poses[rows, 0], stop, scan.max_gap)
+                    if step > widest:
+                        step, reason = widest, "The step is held at the widest gap allowed."
 
 
 def _next_step(step: int, salient: bool) -> tuple[int, str]:
@@ -32,8 +35,6 @@ def _next_step(step: int, salient: bool) -> tuple[int, str]:
     return 1, "The last view was above the threshold, so the step stays at the finest."
 
 
-def _widest_step(scan: Scan, stop: int) -> int:
-    if scan.max_gap is None:
-        return len(scan.stops)
-    ahead = np.append(scan.stops[stop + 1 :], scan.stops[0] + 360) - scan.stops[stop]
-    return max(1, int(np.count_nonzero(ahead <= scan.max_gap + 1e-9)))
+def _widest_step(stops: Vector, stop: int, max_gap: float) -> int:
+    ahead = np.append(stops[stop + 1 :], stops[0] + 360) - stops[stop]
+    return max(1, int(np.count_nonzero(ahead <= max_gap + HAIR)))

@@ -2,24 +2,39 @@
 
 from collections.abc import Iterator
 
-from active_vision.exploration.estimate import explain_shortfall
-from active_vision.exploration.policies.base import Move, Policy
-from active_vision.exploration.policies.spacing import fewest_views, ring, share_views
-from active_vision.exploration.scan import Scan
+import numpy as np
 
-DEFAULT_VIEWS = 36  # for each ring: every ten degrees, as most product spins are shot
+from active_vision.exploration.policies.base import Move, Policy, tour
+from active_vision.exploration.scan import Scan
+from active_vision.exploration.spacing import close_gaps, even_stops, farthest_first
+from active_vision.geometry.pose import Indices
+
+RING_VIEWS = 36  # every ten degrees, as most product spins are shot
+SURFACE_VIEWS = 108  # as many as three such rings
 
 
 class Even(Policy):
-    surveys_first = True
-    counts_views = True
+    def survey(self, scan: Scan) -> Iterator[Move]:
+        default = SURFACE_VIEWS if scan.space.surface else RING_VIEWS * len(scan.space.rings)
+        rows = spread(scan, scan.views or max(default, len(scan.rows_for_max_gap())))
+        return tour(scan, rows, f"One of {len(rows)} evenly spaced views.")
 
     def moves(self, scan: Scan) -> Iterator[Move]:
-        views = scan.views or len(scan.elevations) * max(DEFAULT_VIEWS, fewest_views(scan))
-        for elevation, count in zip(scan.elevations, share_views(scan, views), strict=True):
-            stops = ring(scan, count)
-            for stop in stops:
-                yield Move(scan.stops[stop], elevation, f"One of {len(stops)} evenly spaced views.")
+        return iter(())
 
-    def shortfall(self, scan: Scan) -> str | None:
-        return explain_shortfall(scan, "The evenly spaced views were too few.")
+    def limit(self, scan: Scan) -> str:
+        return "The evenly spaced views were too few."
+
+
+def spread(scan: Scan, count: int) -> Indices:
+    """The rows of `count` poses, as even as the space and `max_gap` allow."""
+    space, rings = scan.space, len(scan.space.rings)
+    if not space.surface:
+        shares = (count // rings + (ring < count % rings) for ring in range(rings))
+        rows = np.hstack(
+            [r[even_stops(space, n)] for r, n in zip(space.rings, shares, strict=True)]
+        )
+        if not len(close_gaps(space, space.poses, space.poses[rows], scan.max_gap)):
+            return rows
+    needed = scan.rows_for_max_gap()
+    return np.append(needed, farthest_first(space.poses, space.poses[needed], count - len(needed)))

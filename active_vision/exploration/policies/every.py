@@ -8,6 +8,5 @@ from active_vision.exploration.scan import Scan
 
 class Every(SalientOnly):
     def moves(self, scan: Scan) -> Iterator[Move]:
-        for elevation in scan.elevations:
-            for angle in scan.stops:
-                yield Move(angle, elevation, "Every view is examined, one finest step apart.")
+        for pose in scan.space:
+            yield Move(*pose, "Every view is examined, one finest step apart.")

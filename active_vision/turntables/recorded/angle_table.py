@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 
 from active_vision.errors import InputError
-from active_vision.turntables.protocol import Pose
+from active_vision.geometry import Pose
 from active_vision.turntables.recorded.pictures import fold, some
 
 TABLE_NAME = "views.csv"

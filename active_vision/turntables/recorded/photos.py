@@ -1,9 +1,7 @@
 """A folder or glob of photographs as a turntable."""
 
 import math
-import shutil
 from collections import defaultdict
-from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -11,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from active_vision.errors import InputError
+from active_vision.geometry import Pose
 from active_vision.imaging.crop import choose_crop
 from active_vision.imaging.pictures import Crop, Image, Picture, working_image
 from active_vision.storage import PathLike
 from active_vision.turntables.options import SourceOptions
-from active_vision.turntables.protocol import Pose
 from active_vision.turntables.recorded.angle_table import (
     RUN_NAME,
     find_run,
@@ -60,9 +58,9 @@ class Photos(Recording):
             raise InputError(f"{source} has only {listed[0].name}. Give two views or more.")
         if not table and options.arc is None:
             poses = {path: Pose(angle, 0.0) for path, angle in named_angles(listed).items()}
-        notes, rings = list[str](), tuple[float, ...]([0.0])
+        notes, elevations = list[str](), np.zeros(1)
         if poses:
-            paths, angles, rings = _arrange(table or Path(source), poses)
+            paths, angles, elevations = _arrange(table or Path(source), poses)
             if unlisted := [path.name for path in listed if path not in poses]:
                 notes.append(f"The table has no row for {some(unlisted)}: left out.")
         else:
@@ -79,7 +77,7 @@ class Photos(Recording):
         if not poses:
             paths, angles, assumed = even_angles(paths, look, stride, options.arc)
             notes = assumed + notes
-        super().__init__(_name(source), angles, options, rings)
+        super().__init__(_name(source), angles, options, elevations)
         self.paths, self.notes = paths, tuple(notes)
         self._inspect(lambda index: look(paths[index]), stride)
 
@@ -91,13 +89,6 @@ class Photos(Recording):
 
     def _origin(self, index: int) -> dict[str, Any]:
         return {"path": self.paths[index]}
-
-    def save_originals(self, poses: Sequence[Pose], folder: Path) -> list[Path]:
-        sources = [Path(self.capture(*pose).path or "") for pose in poses]
-        # Rings kept in folders of their own may reuse each other's names.
-        clash = len({path.name for path in sources}) < len(set(sources))
-        names = [f"{path.parent.name}-{path.name}" if clash else path.name for path in sources]
-        return [shutil.copyfile(p, folder / name) for p, name in zip(sources, names, strict=True)]
 
     def describe(self) -> dict[str, Any]:
         return super().describe() | {"kind": "photos"}
@@ -154,8 +145,8 @@ def _common_shape(paths: list[Path]) -> tuple[int, int]:
     return usual
 
 
-def _arrange(table: Path, poses: dict[Path, Pose]) -> tuple[list[Path], Angles, tuple[float, ...]]:
-    """The paths ring by ring, the angles that the rings share, and the rings' elevations."""
+def _arrange(table: Path, poses: dict[Path, Pose]) -> tuple[list[Path], Angles, Angles]:
+    """The paths ring by ring, with their angles and their elevations."""
     turned, elevations = np.array(list(poses.values())).T
     radians = 5 < np.ptp(turned) < 6.29 and (turned % 0.01).round(6).any() and len(turned) > 5
     if radians and not find_run(next(iter(poses)).parent):
@@ -171,13 +162,9 @@ def _arrange(table: Path, poses: dict[Path, Pose]) -> tuple[list[Path], Angles, 
                 f"{table} puts both {first.name} and {path.name} at {poses[path].angle:g} degrees. "
                 "Correct a row, or choose one object's pictures with a glob."
             )
-    angles = sorted(next(iter(rings.values())))
-    if any(sorted(ring) != angles for ring in rings.values()):
-        raise InputError(
-            f"{table} has different angles at the elevations {some([f'{e:g}' for e in rings])}. "
-            "Give every ring the same angles, or keep the rows of one ring."
-        )
-    return [ring[a] for ring in rings.values() for a in angles], np.array(angles), tuple(rings)
+    views = [(ring[angle], angle, e) for e, ring in rings.items() for angle in sorted(ring)]
+    paths, angles, heights = zip(*views, strict=True)
+    return list(paths), np.array(angles), np.array(heights)
 
 
 def _read(

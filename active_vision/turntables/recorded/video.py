@@ -11,10 +11,9 @@ from numpy.typing import NDArray
 from active_vision.errors import InputError
 from active_vision.imaging.crop import choose_crop
 from active_vision.imaging.period import Vector
-from active_vision.imaging.pictures import Image, Picture, encode_png, working_image
+from active_vision.imaging.pictures import Image, Picture, working_image
 from active_vision.imaging.thumbnails import Thumbnails, thumbnail
 from active_vision.turntables.options import SourceOptions
-from active_vision.turntables.protocol import Pose
 from active_vision.turntables.recorded.animation import Animation
 from active_vision.turntables.recorded.clip import Clip
 from active_vision.turntables.recorded.recording import Angles, Recording, check_arc
@@ -103,13 +102,6 @@ class Video(Recording):
             "frame": self.frames[index],
             "time": round(self._times[self.frames[index]].item(), 6),
         }
-
-    def save_originals(self, poses: Sequence[Pose], folder: Path) -> list[Path]:
-        frames = [self.capture(*pose).frame or 0 for pose in poses]
-        paths = {frame: folder / f"frame-{frame:05d}.png" for frame in sorted(frames)}
-        for frame, path in paths.items():  # forwards, so that no frame is decoded twice
-            path.write_bytes(encode_png(self._whole(self._clip.frame(frame))))
-        return [paths[frame] for frame in frames]
 
     def describe(self) -> dict[str, Any]:
         found = {"frames": len(self._times), "period": round(float(self.period), 6)}

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from active_vision.errors import RunError
-from active_vision.turntables.protocol import shorter_turn
+from active_vision.geometry import shorter_turn
 from active_vision.turntables.rig.comparison import (
     Thumbnail,
     distance,

@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from active_vision.errors import InputError
+from active_vision.geometry import Pose
 from active_vision.imaging.crop import check_crop, choose_crop
 from active_vision.imaging.exposure import match_exposure
 from active_vision.imaging.pictures import Image, Picture, working_image
 from active_vision.turntables.options import SourceOptions
-from active_vision.turntables.protocol import Pose, Turntable, View
+from active_vision.turntables.protocol import Turntable
 from active_vision.turntables.rig.camera import Camera
 from active_vision.turntables.rig.comparison import thumbnail
 from active_vision.turntables.rig.drivers import find_driver
@@ -23,6 +24,7 @@ from active_vision.turntables.rig.settings import RigSettings
 from active_vision.turntables.rig.table import Table
 from active_vision.turntables.rig.watchdog import Watchdog
 from active_vision.turntables.settings import read_settings
+from active_vision.turntables.view import View
 
 _CROP_SEARCH_SIZE = 320
 

@@ -11,7 +11,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from active_vision.errors import RunError
-from active_vision.turntables.protocol import shorter_turn
+from active_vision.geometry import shorter_turn
 from active_vision.turntables.rig.comparison import gap, progress, spread, sure_gap, unexplained
 from active_vision.turntables.rig.observer import Look, Observer
 

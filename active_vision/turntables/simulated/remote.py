@@ -12,8 +12,8 @@ from contextlib import suppress
 from typing import Any
 
 from active_vision.errors import RunError
+from active_vision.geometry import Pose
 from active_vision.imaging.pictures import Crop
-from active_vision.turntables.protocol import Pose
 from active_vision.turntables.simulated.stage import Layer, Stage
 
 

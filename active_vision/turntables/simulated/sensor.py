@@ -5,8 +5,8 @@ from statistics import NormalDist
 import cv2
 import numpy as np
 
+from active_vision.geometry import Pose
 from active_vision.imaging.pictures import BT601, Picture
-from active_vision.turntables.protocol import Pose
 from active_vision.turntables.simulated.scene import Sensor
 
 _ZERO = 128

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from active_vision.errors import RunError
+from active_vision.geometry import Pose, shorter_turn
 from active_vision.imaging.pictures import Crop, Picture
 from active_vision.turntables.builtin import ASSETS
-from active_vision.turntables.protocol import Pose, shorter_turn
 from active_vision.turntables.simulated.bodies import load_files, load_lists
 from active_vision.turntables.simulated.bullet import Client, silence
 from active_vision.turntables.simulated.camera import PinholeCamera

@@ -1,9 +1,7 @@
 """The simulated turntable. Only the object is drawn for each view; the rest cannot change."""
 
-from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import cv2
@@ -11,17 +9,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from active_vision.errors import InputError, RunError
+from active_vision.geometry import Camera, Pose
 from active_vision.imaging.pictures import Crop, Picture
 from active_vision.turntables.options import SourceOptions
-from active_vision.turntables.protocol import Pose, Turntable, View
+from active_vision.turntables.protocol import Turntable
 from active_vision.turntables.simulated.camera import Matrix, PinholeCamera, turn_about_z
 from active_vision.turntables.simulated.placement import PlacedMesh
 from active_vision.turntables.simulated.remote import RemoteStage
 from active_vision.turntables.simulated.scene import Scene, rgb
 from active_vision.turntables.simulated.sensor import SensorNoise
 from active_vision.turntables.simulated.stage import Layer, Stage
+from active_vision.turntables.view import View
 
-_KEPT_BACKDROPS = 16
+_KEPT_BACKDROPS = 48  # enough for the rings of a whole sphere
 _UNAVAILABLE = {
     "egl": "The egl renderer did not start. It needs Linux and an EGL driver: the GPU's, or Mesa's "
     "(Debian: libegl1 libegl-mesa0 libgl1-mesa-dri). Install one, or use the tiny renderer.",
@@ -53,7 +53,7 @@ class SimulatedTurntable(Turntable):
         self.name, self.size, self.color = name, options.size, options.color
         self.step, self.elevation = options.step or 1.0, scene.camera.elevation
         self.scene, self.camera, self.renderer = scene, camera, options.renderer
-        self._placed = placed
+        self._placed, self.sphere_step = placed, options.step
         self.sensor = SensorNoise(scene.sensor)
         self.noise = self.sensor.in_working_image(self.color)
         self._backdrops: dict[float, Picture] = {}
@@ -89,13 +89,8 @@ class SimulatedTurntable(Turntable):
         view, window, layer = self._look(pose)
         depth = np.zeros(view.picture.shape[:2], np.float32)
         window.apply(depth)[:] = layer.mask * self.camera.depth(layer.depth) / self._placed.scale
-        extrinsics = (
-            self.camera.extrinsics(pose.elevation)
-            @ turn_about_z(pose.angle)
-            @ self._placed.placement
-        )
-        extrinsics[:3] /= self._placed.scale
-        return Truth(view, depth > 0, depth, extrinsics)
+        assert view.camera
+        return Truth(view, depth > 0, depth, view.camera.extrinsics)
 
     def capture_empty(self, angle: float = 0.0, elevation: float | None = None) -> View:
         """The table with nothing on it."""
@@ -103,14 +98,7 @@ class SimulatedTurntable(Turntable):
         return View(self.sensor.add(self._backdrop(pose.elevation).copy(), pose), *pose)
 
     def _pose(self, angle: float, elevation: float | None) -> Pose:
-        elevation = self.elevation if elevation is None else elevation
-        if not (np.isfinite(angle) and -90 <= elevation <= 90):
-            raise InputError(
-                f"Cannot look from angle {angle} and elevation {elevation}. "
-                "Give a finite angle, and an elevation of -90 to 90 degrees."
-            )
-        # Rounded, so that one pose gives one picture however its angle was summed.
-        return Pose(round(float(angle) % 360, 9) % 360, float(elevation))
+        return Pose.checked((angle, self.elevation if elevation is None else elevation))
 
     def _look(self, pose: Pose) -> tuple[View, Crop, Layer]:
         if self._window:
@@ -122,7 +110,13 @@ class SimulatedTurntable(Turntable):
         window = self.camera.window(self._placed.vertices, *pose)
         layer = self.stage.draw(pose, window, table=False, rider=True)
         cv2.copyTo(layer.picture, layer.mask, window.apply(picture))
-        return View(self.sensor.add(picture, pose), *pose), window, layer
+        mask = np.zeros(picture.shape[:2], bool)
+        window.apply(mask)[:] = layer.mask
+        turned = turn_about_z(pose.angle) @ self._placed.placement
+        extrinsics = self.camera.extrinsics(pose.elevation) @ turned
+        extrinsics[:3] /= self._placed.scale
+        camera = Camera(self.camera.intrinsics, extrinsics)
+        return View(self.sensor.add(picture, pose), *pose, mask=mask, camera=camera), window, layer
 
     def _backdrop(self, elevation: float) -> Picture:
         """The background and the table, which is round and so looks the same at every angle."""
@@ -142,13 +136,6 @@ class SimulatedTurntable(Turntable):
                 cv2.copyTo(layer.picture, layer.mask, picture)
             self._backdrops[elevation] = picture
         return self._backdrops[elevation]
-
-    def save_originals(self, poses: Sequence[Pose], folder: Path) -> list[Path]:
-        window, self._window = self._window, None  # these are not moves of the exploration
-        try:
-            return super().save_originals(poses, folder)
-        finally:
-            self._window = window
 
     def describe(self) -> dict[str, Any]:
         return super().describe() | {"renderer": self.renderer, "scene": asdict(self.scene)}

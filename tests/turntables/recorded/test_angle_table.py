@@ -57,7 +57,6 @@ def test_spreadsheet_forms_read_alike(folder, text):
         ("file,angle\na.png,0\nb.png,7,5", "line 3 has more cells"),
         ("file,angle\na.png,0\nb.png,0", "both a.png and b.png"),
         ("file,angle\na.png,0\na.png,5", "second angle"),
-        ("file,angle,elevation\na.png,0,0\nb.png,5,0\nc.png,7,30", "different angles"),
         ("file,angle,elevation\na.png,0,120", "-90 to 90"),
         ("file,angle\né.png,0".encode("cp1252"), "CSV UTF-8"),
     ],
@@ -86,9 +85,10 @@ def test_rings_in_folders_of_their_own(tmp_path):
         photograph(tmp_path / "mug" / str(ring), ["0.png", "1.png"])
         rows += [f"{ring}/{view}.png,{180 * view},{ring}" for view in (0, 1)]
     table = opened(tmp_path / "mug", "\n".join(rows))
-    assert table.tilts and table.rings == (10, 40)
+    assert table.tilts and table.view_space().elevations == (10, 40)
     assert table.capture(180, 40).path == tmp_path / "mug/40/1.png"
-    assert len(set(table.save_originals([(0, 10), (0, 40)], tmp_path))) == 2
+    explore(table, views=4, out=tmp_path / "run")
+    assert len(list(tmp_path.glob("run/views/*.png"))) == 4
     assert len(source_files(tmp_path / "mug")) == 5
     with pytest.raises(InputError, match="elevation 10, 40, not 25"):
         table.capture(0, 25)
@@ -159,3 +159,10 @@ def test_a_damaged_run_is_named(run, text):
     (run / "run.json").write_text(text)
     with pytest.raises(InputError, match=r"run\.json is not a saved run"):
         open_source(run)
+
+
+def test_rings_need_not_share_their_angles(folder):
+    table = opened(folder, "file,angle,elevation\na.png,0,0\nb.png,50,0\nc.png,70,30")
+    run = explore(table, policy="every")
+    seen = {capture.origin["file"]: capture.pose for capture in run.captures}
+    assert seen == {"a.png": (0, 0), "b.png": (50, 0), "c.png": (70, 30)}

@@ -1,5 +1,4 @@
 import shutil
-from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -50,7 +49,7 @@ def test_a_grey_file_of_the_working_size_is_only_divided_by_255(tmp_path):
 
 def test_a_view_given_another_picture_is_seen_anew(folder):
     table = open_source(folder)
-    assert not table.working_image(replace(table.capture(0), picture=0 * drum(0))).any()
+    assert not table.working_image(table.capture(0).replace(picture=0 * drum(0))).any()
 
 
 @pytest.mark.parametrize("crop", [None, (104, 200, 1000, 752), (101, 203, 1000, 750)])
@@ -182,8 +181,8 @@ def test_names_that_state_degrees_set_the_angles(tmp_path):
 
 
 def test_originals_are_saved_untouched_under_their_names(folder, tmp_path):
-    (saved,) = open_source(folder, crop=(0, 0, 9, 9)).save_originals([(30, 0)], tmp_path)
-    assert saved == tmp_path / "view 3.png"
+    explore(open_source(folder, crop=(0, 0, 9, 9)), views=2, start=30, out=tmp_path / "run")
+    saved = tmp_path / "run/views/view 3.png"
     assert saved.read_bytes() == (folder / "view 3.png").read_bytes()
 
 

@@ -5,10 +5,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from active_vision import explore
 from active_vision.errors import InputError
+from active_vision.geometry import shorter_turn
 from active_vision.imaging.pictures import working_image
 from active_vision.turntables import open_source
-from active_vision.turntables.protocol import shorter_turn
 from active_vision.turntables.recorded import clip, list_pictures, read_picture, video
 from tests.turntables.recorded.filming import (
     PAINT,
@@ -243,7 +244,8 @@ def test_originals_are_the_frames_that_counting_gives(tmp_path, suffix, settings
     with open_source(path) as table:
         frames = [70, 3, 26, 24, 25, 71, 0, 49]
         pictures = [table.capture(5 * frame).picture for frame in frames]
-        saved = table.save_originals([(5 * frame, 0) for frame in frames], tmp_path)
+        explore(table, policy="every", max_gap=5, out=tmp_path / "run")
+    saved = [tmp_path / f"run/views/frame-{frame:05d}.png" for frame in frames]
     assert [np.abs(counted - p).mean(axis=(1, 2, 3)).argmin() for p in pictures] == frames
     np.testing.assert_array_equal([read_picture(path) for path in saved], pictures)
     assert saved[0].name == "frame-00070.png"

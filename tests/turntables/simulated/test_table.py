@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from active_vision import InputError, RunError, open_source
-from active_vision.turntables import Pose
+from active_vision.geometry import Pose
 from active_vision.turntables.builtin import ASSETS, builtin_scenes
 from tests.turntables.simulated.samples import FLAT, look, scene, wedge
 
@@ -163,7 +163,7 @@ def test_opening_and_closing_leaks_no_python_objects():
 
 @pytest.mark.parametrize("pose", [(np.nan, 0), (0, 91), (0, np.nan)])
 def test_an_impossible_pose_is_refused(robot, pose):
-    with pytest.raises(InputError, match="Cannot look"):
+    with pytest.raises(InputError, match="no pose"):
         robot.capture(*pose)
 
 

@@ -1,0 +1,30 @@
+"""The record of one view. Progress, figures, reports and files all read these."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from active_vision.geometry import Pose
+from active_vision.imaging.pictures import Image
+from active_vision.turntables import View
+
+
+@dataclass(frozen=True)
+class Capture:
+    """One move and one picture."""
+
+    angle: float  # reached, in [0, 360)
+    elevation: float
+    residual: float  # against the eigenspace as it stood before this capture
+    admitted: bool  # whether it then joined the eigenspace
+    reason: str  # why the policy came here
+    image: Image = field(repr=False, compare=False)  # the working image
+    view: View = field(repr=False, compare=False)  # the untouched picture, its mask and its camera
+    entry: int = field(repr=False, compare=False)  # its number in the journal
+    origin: dict[str, Any]  # its file, or its frame and time
+    # These two are settled when the run ends.
+    salient: bool = False
+    kept: bool = False  # saved under views/: it is salient, or `views` or `max_gap` asks for it
+
+    @property
+    def pose(self) -> Pose:
+        return Pose(self.angle, self.elevation)

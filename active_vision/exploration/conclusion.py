@@ -1,0 +1,83 @@
+"""From a policy's last move to the record of its run."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from active_vision.exploration import estimate, salience
+from active_vision.exploration.journal import Journal
+from active_vision.exploration.policies import Policy
+from active_vision.exploration.run import Run
+from active_vision.exploration.scan import Scan
+from active_vision.exploration.spacing import close_gaps
+from active_vision.exploration.verification import ResidualMap, Verification, Verifier
+from active_vision.subspace import Eigenspace
+
+
+def conclude(
+    scan: Scan,
+    policy: Policy,
+    eigenspace: Eigenspace,
+    verifier: Verifier | None,
+    *,
+    stopped: bool,
+    journal: Journal,
+    **record: Any,
+) -> Run:
+    """Choose the views to keep, and judge the work. `stopped` says that it was cut short."""
+    poses = scan.space.poses[~scan.skipped]
+    prediction = policy.predictor(scan, poses)
+    residuals = estimate.estimate_residuals(scan, prediction, eigenspace)
+    expected = ResidualMap(poses[:, 0] % 360, poses[:, 1], residuals)
+    own_choice = policy.salient(scan)
+    salient = salience.select_predicted(scan, prediction) if own_choice is None else [*own_choice]
+
+    shortfall, limit = None, "The run was cut short." if stopped else policy.limit(scan)
+    if stopped or (limit and expected.worst_residual > scan.threshold):
+        shortfall = estimate.explain_shortfall(scan, expected.worst_residual, limit or "")
+    coarse = None if shortfall else estimate.explain_coarseness(scan, policy.predictor)
+
+    verification = None
+    if verifier and verifier.poses:
+        residuals, *views = verifier.result()
+        alone = salience.subset_residuals(scan, salient, *views)
+        if own_choice is None and alone.max() > max(scan.threshold, residuals.max()):
+            salient = salience.select_measured(scan, *views)
+            alone = salience.subset_residuals(scan, salient, *views)
+        angles, elevations = np.array(verifier.poses).T
+        verification = Verification(angles, elevations, residuals, alone)
+        believed, shortfall = shortfall, None  # a measurement overrules a belief
+        if (worst := verification.worst_residual) > scan.threshold:
+            angle, elevation = verifier.poses[residuals.argmax()]
+            height = f" and elevation {elevation:.4g}" if np.ptp(elevations) else ""
+            place = f"The view at {angle:.4g} degrees{height} has a residual of {worst:.4g}."
+            shortfall, coarse = f"{place} {believed or ''}".strip(), None
+
+    kept = range(len(scan.captures)) if scan.views else _with_gaps_closed(scan, salient)
+    captures = tuple(
+        replace(capture, salient=index in salient, kept=index in kept)
+        for index, capture in enumerate(scan.captures)
+    )
+    return Run(
+        policy=policy.name,
+        features=journal.settings["features"],
+        threshold=scan.threshold,
+        threshold_derived=journal.settings["threshold"] is None,
+        noise=scan.noise,
+        start=scan.space[0].angle,
+        captures=captures,
+        eigenspace=eigenspace.drop_coefficients() if eigenspace is scan.eigenspace else eigenspace,
+        estimated_worst_residual=expected.worst_residual,
+        estimate=expected if scan.space.surface else None,
+        shortfall=shortfall,
+        caveat=coarse,
+        verification=verification,
+        journal=journal,
+        **record,
+    )
+
+
+def _with_gaps_closed(scan: Scan, salient: list[int]) -> list[int]:
+    poses = scan.poses
+    return [*salient, *close_gaps(scan.space, poses, poses[salient], scan.max_gap)]

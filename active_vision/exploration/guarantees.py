@@ -1,0 +1,66 @@
+"""What holds for every policy, built in or not: the number of views, and the widest gap."""
+
+import logging
+import math
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from active_vision.errors import InputError
+from active_vision.exploration.policies import Move, Policy
+from active_vision.exploration.policies.base import SalientOnly, tour
+from active_vision.exploration.scan import Scan
+from active_vision.exploration.spacing import farthest_first
+from active_vision.geometry import Pose
+
+
+def check_task(scan: Scan, policy: Policy) -> None:
+    """Refuse what this policy cannot do in this space, before anything moves."""
+    views, space, threshold = scan.views, scan.space, scan.threshold
+    if views is not None:
+        if isinstance(policy, SalientOnly):
+            raise InputError(
+                f"{policy.name} cannot spend a set number of views. Use refine or even."
+            )
+        if views > len(space):
+            raise InputError(f"{views} views were asked for, but the source has {len(space)}.")
+        rings = 1 if space.surface else len(space.rings)
+        if views < (needed := max(rings, len(scan.rows_for_max_gap()))):
+            task = f"gaps of {scan.max_gap:g} degrees at most" if scan.max_gap else f"{rings} rings"
+            raise InputError(f"{views} views are too few for {task}. Give {needed} or more.")
+    if threshold <= scan.noise:
+        message = (
+            f"The threshold {threshold:g} is below the sensor's noise, {scan.noise:.2g}, "
+            f"so every view would look new. Give {2 * scan.noise:.2g} or more."
+        )
+        if not isinstance(policy, SalientOnly):
+            raise InputError(message)
+        logging.getLogger(__name__).warning(message)  # the paper's rules run as they are
+
+
+def within_budget(scan: Scan, moves: Iterable[Move | float]) -> Iterator[tuple[Pose, str]]:
+    """A policy's poses and reasons, for as long as they leave enough views to close the gaps."""
+    budget, first_ring = scan.views or math.inf, scan.space[0].elevation
+    reserving = scan.views and scan.max_gap
+    reserved = {scan.space[row] for row in scan.rows_for_max_gap()} if reserving else set()
+    for wish in moves:
+        angle, elevation, reason = wish if isinstance(wish, Move) else Move(wish)
+        pose = Pose.checked((angle, first_ring if elevation is None else elevation))
+        if len(scan.captures) >= budget:
+            return
+        if reserving and pose not in reserved:
+            reserved = {scan.space[row] for row in scan.rows_for_max_gap(pose)}
+            if len(scan.captures) + len(reserved) >= budget:
+                return
+        reserved.discard(pose)
+        yield pose, reason
+
+
+def finishing_moves(scan: Scan) -> Iterator[Move]:
+    """Close the gaps that the policy left too wide, and spend the views that it left over."""
+    while len(rows := scan.rows_for_max_gap()):
+        yield from tour(scan, rows, "The gap here is wider than allowed.")
+    while scan.untried.any() and (spare := (scan.views or 0) - len(scan.captures)) > 0:
+        untried = np.flatnonzero(scan.untried)
+        rows = untried[farthest_first(scan.space.poses[untried], scan.poses, spare)]
+        yield from tour(scan, rows, "A view was left over, and this is the farthest from the rest.")
