@@ -6,10 +6,9 @@ from typing import Any, Literal
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from active_vision.errors import InputError
-from active_vision.imaging.exposure import exposure_gains
+from active_vision.imaging.masks import moving_pixels
 from active_vision.imaging.pictures import Crop, Image, Picture, working_image
 
 _SIZE = 320  # pixels along the longer side of the pictures that are compared
@@ -57,29 +56,14 @@ def find_crop(pictures: Sequence[Picture]) -> Crop | None:
     return _moving_box([working_image(p, _SIZE, color=True) for p in pictures], (width, height))
 
 
-def _change_map(images: Sequence[Image]) -> NDArray[np.float32]:
-    """How far each pixel strays among the images, once changes of exposure are taken out."""
-    stack = np.array([cv2.GaussianBlur(image, (0, 0), 1) for image in images], np.float32)
-    stack /= exposure_gains(stack)
-    usual, spread = np.median(stack, axis=0), np.ptp(stack, axis=0).max(axis=-1)
-    # A camera that trembles by a fraction of a pixel makes every still edge flicker.
-    edges = cv2.morphologyEx(usual, cv2.MORPH_GRADIENT, np.ones((3, 3)))
-    return np.asarray(np.maximum(spread - 0.5 * edges.max(axis=-1), 0), np.float32)
-
-
 def _moving_box(images: Sequence[Image], shape: tuple[int, int]) -> Crop | None:
-    change = _change_map(images)
-    noise = min(3 * float(np.quantile(change, 0.25)), 0.06)  # capped for a frame-filling object
-    floor = max(0.02, 0.12 * float(change.max()), noise)
-    moving = cv2.morphologyEx((change > floor).astype(np.uint8), cv2.MORPH_CLOSE, np.ones((7, 7)))
-    count, labels, boxes, _ = cv2.connectedComponentsWithStats(moving)
-    if count < 2 or change.max() < 2 * floor:
+    moving = moving_pixels(images)
+    if not moving.any():
         _log.warning("Nothing stands out as moving, so the pictures are not cropped.")
         return None
-    weights = np.bincount(labels.ravel(), (change**2).ravel())[1:]
-    parts = boxes[1:][weights >= 0.03 * weights.max()]
-    low, high = parts[:, :2].min(axis=0), (parts[:, :2] + parts[:, 2:4]).max(axis=0)
-    margin, scale = _MARGIN * (high - low).max(), np.divide(shape, change.shape[::-1])
+    corner, size = np.reshape(cv2.boundingRect(moving.view(np.uint8)), (2, 2))
+    low, high = corner, corner + size
+    margin, scale = _MARGIN * (high - low).max(), np.divide(shape, moving.shape[::-1])
     block = 8 if scale.min() >= 4 else 1  # a box of whole JPEG blocks is quicker to decode
     low = np.maximum(np.floor((low - margin) * scale / block) * block, 0)
     high = np.minimum(np.ceil((high + margin) * scale / block) * block, shape)

@@ -74,6 +74,14 @@ def working_image(picture: Picture, size: int, color: bool = False) -> Image:
     return np.asarray(image / np.float32(full_scale(picture)))
 
 
+def as_rgb8(picture: Picture) -> Picture:
+    """As 8-bit RGB. Floats are taken to run from 0 to 1."""
+    if (picture := as_picture(picture)).dtype != np.uint8:
+        picture = np.rint(picture * np.float32(255 / full_scale(picture))).clip(0, 255)
+    picture = np.ascontiguousarray(picture, np.uint8)
+    return picture if picture.ndim == 3 else cv2.cvtColor(picture, cv2.COLOR_GRAY2RGB)
+
+
 def encode_png(picture: Picture) -> bytes:
     return _encode(picture, ".png")
 

@@ -1,0 +1,203 @@
+"""Telling the object from all that stands still, for one fixed camera and one turn."""
+
+from collections.abc import Sequence
+from itertools import combinations
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from active_vision.errors import InputError
+from active_vision.imaging.exposure import exposure_gains
+from active_vision.imaging.pictures import Image, Mask, Picture, as_rgb8, shrink, working_image
+
+Bytes = NDArray[Any]  # uint8, as OpenCV wants its masks
+
+SIZE = 640  # pixels along the longer side of the pictures that are compared, at most
+SAMPLES = 18  # the views that a backdrop is learnt from, at most
+
+_SQUARE = np.ones((3, 3), np.uint8)
+# These were chosen on the tuning objects of `scripts/benchmark_export.py masks --tuning`.
+_GLOW = 0.15  # of the change that three quarters of the object's pixels exceed
+_FAINTEST = 4  # grey levels by which the object must differ from the backdrop
+_REPEAT, _REPEATS = 1.25, 4  # log odds for each view that repeats a colour, and how many count
+_DOUBT = 2.0  # log odds that a colour needs to be taken for the backdrop
+
+
+def object_masks(pictures: Sequence[Picture], empty: Picture | None = None) -> list[Mask]:
+    """The object in each picture of one turn. `empty` shows the same scene without it."""
+    backdrop = Backdrop([pictures[i] for i in spread(len(pictures), SAMPLES)], empty)
+    return [backdrop.mask(picture) for picture in pictures]
+
+
+def spread(count: int, most: int) -> list[int]:
+    """Up to `most` indices, evenly spread among `count`."""
+    return sorted({i * count // most for i in range(most)}) if count else []
+
+
+def moving_pixels(images: Sequence[Image]) -> Mask:
+    """Where colour working images differ, but for specks, exposure and a trembling camera."""
+    stack = np.array([cv2.GaussianBlur(image, (0, 0), 1) for image in images], np.float32)
+    stack /= exposure_gains(stack)
+    ranked = np.sort(stack, axis=0)
+    # A camera that trembles by a fraction of a pixel makes every still edge flicker.
+    change = np.maximum(
+        _strongest(ranked[-1] - ranked[0]) - 0.5 * _edges(ranked[len(stack) // 2]), 0
+    )
+    noise = min(3 * float(np.quantile(change, 0.25)), 0.06)  # capped for a frame-filling object
+    floor = max(0.02, 0.12 * float(change.max()), noise)
+    if change.max() < 2 * floor:
+        return np.zeros(change.shape, bool)
+    moving = cv2.morphologyEx((change > floor).view(np.uint8), cv2.MORPH_CLOSE, np.ones((7, 7)))
+    return _main_parts(moving, change**2) > 0
+
+
+class Backdrop:
+    """What the camera would see without the object, wherever the pictures show it.
+
+    Args:
+        pictures: A few views from all round the turn.
+        empty: A picture without the object, which is then taken as the backdrop.
+    """
+
+    def __init__(self, pictures: Sequence[Picture], empty: Picture | None = None) -> None:
+        stack = [_small(picture) for picture in pictures]
+        given = [] if empty is None else [_small(empty)]
+        if len({image.shape for image in stack + given}) != 1 or not stack:
+            raise InputError("Masks need pictures of one shape, that of the empty table too.")
+        few = [working_image(stack[i], 96, color=True) for i in spread(len(stack), 9)]
+        self._moving = _resized(moving_pixels(few).view(np.uint8), stack[0])
+        self._still = _far_from(self._moving)
+        self._level = self._brightness((given or stack)[0])
+        stack = [self._exposed(image) for image in stack]
+        grain = _difference((given or stack)[0], stack[len(stack) // 2])[self._still > 0]
+        self._noise = min(int(np.quantile(grain, 0.75)) + 1, _FAINTEST * 3)
+        self._odds = np.zeros(4096, np.float32)
+        self._plate, self._hidden = (given[0], 0 * self._still) if given else self._uncover(stack)
+        # A camera that trembles by a fraction of a pixel makes every still edge flicker.
+        self._tolerance = _edges(self._plate) // 8 + max(_FAINTEST, self._noise)
+
+    def mask(self, picture: Picture, shape: tuple[int, ...] | None = None) -> Mask:
+        """The object in a picture, at the picture's size or at `shape` (height, width)."""
+        image = self._exposed(_small(picture))
+        change = _difference(image, self._plate)
+        found = change > self._tolerance
+        if found.any():  # beside an object that stands out well, faint change is its shadow or glow
+            found &= change > _GLOW * np.quantile(change[found][::7], 0.25)
+        hidden = self._hidden & (self._odds < _DOUBT).take(_colour_bins(image))
+        found = np.where(self._hidden, hidden, found)
+        found = _without_pinholes(_main_parts(cv2.medianBlur(found, 3), 0.01 + self._moving))
+        # A pixel of the outline is partly backdrop. The change beside it says how much.
+        share = cv2.divide(change, cv2.dilate(change, np.ones((5, 5))), scale=255)
+        inside = cv2.erode(found, _SQUARE, iterations=2) | hidden
+        height, width = (shape or picture.shape)[:2]
+        return np.asarray(cv2.resize(cv2.max(share, 255 * inside) * found, (width, height)) > 110)
+
+    def _brightness(self, image: Picture) -> NDArray[np.float64]:
+        return np.add(cv2.mean(image, self._still), 20)  # so that black sets no gain
+
+    def _exposed(self, image: Picture) -> Picture:
+        gains = self._level / self._brightness(image)
+        if np.abs(gains - 1).max() < 0.005:
+            return image
+        return cv2.transform(image, np.diag(gains[:3]))
+
+    def _uncover(self, stack: list[Picture]) -> tuple[Picture, Bytes]:
+        """Each pixel's likeliest backdrop colour, and the pixels where none is likely.
+
+        The backdrop repeats itself exactly from view to view, and has the colours of what stands
+        still. A median would not do, since the object covers many pixels in most views.
+        """
+        repeats = np.zeros((len(stack), *self._still.shape), np.uint8)
+        for one, other in combinations(range(len(stack)), 2):
+            same = (_difference(stack[one], stack[other]) <= self._noise).view(np.uint8)
+            repeats[one] += same
+            repeats[other] += same
+        bins = np.array([_colour_bins(image) for image in stack])
+        table = np.minimum(np.arange(256), _REPEATS) * _REPEAT + np.arange(256) / 10
+        worth = table.astype(np.float32).take(repeats)
+        usual = _pick(stack, repeats)
+        smooth = _joined((_edges(usual) <= self._noise) & (repeats.max(axis=0) > 0), self._still)
+        sure = smooth | (self._still > 0)
+        _, top, _, height = cv2.boundingRect(self._moving)
+        sure[top + height :] = True  # the table
+        self._odds += _log_share(_colour_bins(usual)[sure])
+        self._odds -= _log_share(bins[(repeats <= len(stack) // 12) & (self._moving > 0)])
+        scores = self._odds.take(bins) + worth
+        best = scores.max(axis=0)
+        plate = _pick(stack, scores)
+        hidden = cv2.medianBlur((best < _DOUBT).view(np.uint8), 3)
+        # What is never seen to join the outside is a patch of the object that does not change.
+        outside = np.zeros_like(hidden)
+        for image in stack:
+            like = (_difference(image, plate) <= self._noise).view(np.uint8) > hidden
+            outside |= _joined(like, self._still)
+        return plate, cv2.medianBlur(1 - outside, 3)
+
+
+def _small(picture: Picture) -> Picture:
+    return cv2.GaussianBlur(as_rgb8(shrink(picture, SIZE)), (3, 3), 0)
+
+
+def _far_from(moving: Bytes) -> Bytes:
+    """The picture's rim and sides. Still parts of the object may lie above or below what moves."""
+    left, _, width, _ = cv2.boundingRect(moving)
+    far = np.ones_like(moving)
+    far[1:-1, max(1, left - width // 8) : min(left + width + width // 8, far.shape[1] - 1)] = 0
+    return far
+
+
+def _resized(mask: Bytes, like: Picture) -> Bytes:
+    return cv2.resize(mask, like.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+
+
+def _strongest(image: Picture) -> Picture:
+    red, green, blue = cv2.split(image)
+    return cv2.max(cv2.max(red, green), blue)
+
+
+def _edges(image: Picture) -> Picture:
+    return _strongest(cv2.morphologyEx(image, cv2.MORPH_GRADIENT, _SQUARE))
+
+
+def _pick(stack: list[Picture], scores: NDArray[Any]) -> Picture:
+    """Each pixel from the image that scores best there."""
+    picked, best = stack[0].copy(), scores.max(axis=0)
+    for image, score in zip(stack, scores, strict=True):
+        cv2.copyTo(image, (score == best).view(np.uint8), picked)
+    return picked
+
+
+def _joined(region: Mask, seeds: Bytes) -> Mask:
+    """The connected parts of a region that hold a seed."""
+    count, parts = cv2.connectedComponents(region.view(np.uint8), connectivity=4)
+    return np.asarray((np.bincount(parts[region & (seeds > 0)], minlength=count) > 0)[parts])
+
+
+def _difference(one: Picture, other: Picture) -> Bytes:
+    return _strongest(cv2.absdiff(one, other))
+
+
+def _colour_bins(image: Picture) -> NDArray[np.uint16]:
+    red, green, blue = (channel.astype(np.uint16) for channel in cv2.split(image >> 4))
+    return np.asarray(red << 8 | green << 4 | blue, np.uint16)
+
+
+def _log_share(bins: NDArray[np.uint16]) -> NDArray[np.float64]:
+    return np.log(np.bincount(bins, minlength=4096) / max(len(bins), 1) + 1e-5).astype(np.float32)
+
+
+def _main_parts(mask: Bytes, weights: NDArray[Any]) -> Bytes:
+    """Drop the connected parts that weigh little beside the heaviest."""
+    count, parts = cv2.connectedComponents(mask)
+    totals = np.bincount(parts[inside := mask > 0], weights[inside], count)
+    return np.asarray((totals > 0.03 * totals.max()).view(np.uint8).take(parts))
+
+
+def _without_pinholes(mask: Bytes) -> Bytes:
+    """Fill the small holes, where the object happens to have the backdrop's colour."""
+    outlines, nesting = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    limit = 0.002 * cv2.countNonZero(mask)
+    holes = [o for i, o in enumerate(outlines) if nesting[0, i, 3] >= 0]
+    return cv2.fillPoly(mask, [hole for hole in holes if cv2.contourArea(hole) < limit], 1)

@@ -1,0 +1,39 @@
+import numpy as np
+import pytest
+
+from active_vision.errors import InputError
+from active_vision.imaging.masks import object_masks
+from tests.export.studio import overlap, photographed, render
+from tests.turntables.recorded.filming import blotches, in_clutter
+
+
+@pytest.fixture(scope="module")
+def train():
+    return render("train", range(0, 360, 30), width=256)
+
+
+@pytest.mark.parametrize("backdrop", [None, blotches(24, 32, (256, 192), 5)])
+def test_masks_overlap_the_renderers(train, backdrop):
+    shots = photographed(train, roll=5, backdrop=backdrop)
+    assert overlap(object_masks(shots.pictures), shots.masks) > 0.9
+    assert overlap(object_masks(shots.pictures, shots.empty), shots.masks) > 0.97
+
+
+def test_exposure_depth_and_grey_do_not_matter(train):
+    shots = photographed(train)
+    gains = np.linspace(0.8, 1, len(shots.pictures))
+    dimmed = [np.uint16(p * (257 * gain)) for p, gain in zip(shots.pictures, gains, strict=True)]
+    assert overlap(object_masks(dimmed), shots.masks) > 0.93
+    assert overlap(object_masks([p[..., 2] / 255 for p in shots.pictures]), shots.masks) > 0.85
+
+
+def test_an_object_that_never_changes_needs_the_empty_table():
+    shots = photographed(render("vase", [0], width=256))
+    assert not object_masks(shots.pictures * 4)[0].any()
+    assert overlap(object_masks(shots.pictures, shots.empty), shots.masks) > 0.95
+
+
+def test_pictures_must_share_a_shape():
+    scene = in_clutter(np.zeros((48, 64, 3), np.uint8))
+    with pytest.raises(InputError, match="one shape"):
+        object_masks([scene, scene], scene[:100])
