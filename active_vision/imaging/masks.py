@@ -66,7 +66,8 @@ class Backdrop:
         given = [] if empty is None else [_small(empty)]
         if len({image.shape for image in stack + given}) != 1 or not stack:
             raise InputError("Masks need pictures of one shape, that of the empty table too.")
-        few = [working_image(stack[i], 96, color=True) for i in spread(len(stack), 9)]
+        few = [stack[i] for i in spread(len(stack), 9)] + given
+        few = [working_image(image, 96, color=True) for image in few]
         self._moving = _resized(moving_pixels(few).view(np.uint8), stack[0])
         self._still = _far_from(self._moving)
         self._level = self._brightness((given or stack)[0])
@@ -172,7 +173,8 @@ def _pick(stack: list[Picture], scores: NDArray[Any]) -> Picture:
 def _joined(region: Mask, seeds: Bytes) -> Mask:
     """The connected parts of a region that hold a seed."""
     count, parts = cv2.connectedComponents(region.view(np.uint8), connectivity=4)
-    return np.asarray((np.bincount(parts[region & (seeds > 0)], minlength=count) > 0)[parts])
+    seeded = np.bincount(parts[region & (seeds > 0)], minlength=count) > 0
+    return seeded.take(np.asarray(parts, np.int32))
 
 
 def _difference(one: Picture, other: Picture) -> Bytes:
