@@ -82,9 +82,9 @@ def measure(dialect: str, plan: dict[str, Any], live: bool) -> str:
         show = stack.enter_context(watched()) if live else None
         moves, frames = (
             time_calls(rig.table.driver, "move"),
-            time_calls(rig.observer.camera, "read"),
+            time_calls(rig.scanner.camera, "read"),
         )
-        looks, own, capture = time_calls(rig.observer, "look"), [], rig.watchdog.capture
+        looks, own, capture = time_calls(rig.scanner, "look"), [], rig.watchdog.capture
         # The first look of a capture is its own. Every other look tests the rig.
         rig.watchdog.capture = lambda target: own.append(len(looks)) or capture(target)
         began = time.perf_counter()

@@ -82,7 +82,7 @@ def _resize(capture: cv2.VideoCapture, width: int | None, height: int | None) ->
         capture.set(sides[1], height or round(scale * old_height))
 
 
-class Camera:
+class Grabber:
     """A thread owns the device, so that every wait here can have a deadline.
 
     It queues only what `reduce` makes of each picture, and keeps the newest picture whole.

@@ -7,8 +7,8 @@ import numpy as np
 
 from active_vision.errors import RunError
 from active_vision.turntables.rig.comparison import distance
-from active_vision.turntables.rig.observer import Look, Observer
 from active_vision.turntables.rig.scale import measure_turn
+from active_vision.turntables.rig.scanner import Scanner, Shot
 from active_vision.turntables.rig.search import home_in
 from active_vision.turntables.rig.turntable import Rig
 
@@ -54,9 +54,9 @@ class Checkup:
 
 def check_rig(rig: Rig, on_stage: Callable[[str], None] = lambda stage: None) -> Checkup:
     """Turn the table with a lopsided object on it, and measure camera and table by each other."""
-    observer, camera = rig.observer, rig.observer.camera
-    height, width = observer.picture.shape[:2]
-    found = Checkup(camera.name, width, height, observer.frame_rate, list(camera.locked), rig.noise)
+    scanner, camera = rig.scanner, rig.scanner.camera
+    height, width = scanner.picture.shape[:2]
+    found = Checkup(camera.name, width, height, scanner.frame_rate, list(camera.locked), rig.noise)
     try:
         on_stage("Does the table move?")
         if rig.by_hand:
@@ -67,21 +67,21 @@ def check_rig(rig: Rig, on_stage: Callable[[str], None] = lambda stage: None) ->
         found.moves = True
         if rig.watchdog.landmarks:
             _check_motor(rig, found, on_stage)
-            found.lag = observer.lag
+            found.lag = scanner.lag
     except RunError as error:
         found.problems.append(str(error))
-    found.drift = float(np.ptp(observer.exposures) / np.mean(observer.exposures))
+    found.drift = float(np.ptp(scanner.exposures) / np.mean(scanner.exposures))
     rig.record_check(passed=not found.problems)
     return found
 
 
 def _check_motor(rig: Rig, found: Checkup, on_stage: Callable[[str], None]) -> None:
-    observer, settings = rig.observer, rig.settings.table
+    scanner, settings = rig.scanner, rig.settings.table
     mark = rig.watchdog.best_landmark()
     rig.table.run_up = max(settings.run_up, _WIDEST_BACKLASH)
 
     on_stage("Does a turn bring the first picture back?")
-    turn = found.turn = measure_turn(observer, mark)
+    turn = found.turn = measure_turn(scanner, mark)
     found.units_per_degree = float(f"{settings.units_per_degree * turn / 360:.5g}")
     if abs(turn - 360) <= _CLOSURE + rig.table.resolution:
         found.units_per_degree = settings.units_per_degree
@@ -95,7 +95,7 @@ def _check_motor(rig: Rig, found: Checkup, on_stage: Callable[[str], None]) -> N
         )
 
     on_stage("How much backlash is there?")
-    found.backlash = _measure_backlash(observer, mark, turn / 360)
+    found.backlash = _measure_backlash(scanner, mark, turn / 360)
     if found.backlash > 0.8 * settings.run_up:
         found.problems.append(
             f"The backlash of {found.backlash:.1f} degrees is too much for the run-up. Tighten the "
@@ -103,21 +103,21 @@ def _check_motor(rig: Rig, found: Checkup, on_stage: Callable[[str], None]) -> N
         )
 
 
-def _measure_backlash(observer: Observer, mark: Look, scale: float) -> float:
+def _measure_backlash(scanner: Scanner, mark: Shot, scale: float) -> float:
     """Arrive from the wrong side, and find how far past the mark the table stayed.
 
     `scale` is the commanded degrees in a true one.
     """
-    table = observer.table
+    table = scanner.table
     table.run_up = 1.5 * _WIDEST_BACKLASH * scale
 
     def from_beyond(target: float) -> None:
         table.move(target + table.run_up)
         table.move(target)
 
-    late = observer.look(mark.target, from_beyond).thumbnail
-    if not observer.differ(late, mark.thumbnail):
+    late = scanner.look(mark.target, from_beyond).thumbnail
+    if not scanner.differ(late, mark.thumbnail):
         return 0.0
     trials = (mark.target + scale * lead for lead in np.arange(0, _WIDEST_BACKLASH + 1, 3.0))
-    best = min(map(observer.look, trials), key=lambda look: distance(look.thumbnail, late))
-    return max(0.0, float(home_in(observer, late, best.target, 1.5 * scale) - mark.target) / scale)
+    best = min(map(scanner.look, trials), key=lambda look: distance(look.thumbnail, late))
+    return max(0.0, float(home_in(scanner, late, best.target, 1.5 * scale) - mark.target) / scale)

@@ -4,8 +4,8 @@ import time
 from collections.abc import Callable
 
 from active_vision.errors import RunError
+from active_vision.turntables.rig.axis import Axis
 from active_vision.turntables.rig.drivers import Driver
-from active_vision.turntables.rig.table import Table
 
 
 def check_driver(driver: Driver, true_angle: Callable[[], float] | None = None) -> None:
@@ -15,7 +15,7 @@ def check_driver(driver: Driver, true_angle: Callable[[], float] | None = None) 
     encoder. Without it the driver's own word is taken, and only the time that a move takes can
     show that it returned early.
     """
-    table = Table(driver)
+    table = Axis(driver)
     measure = true_angle or (lambda: table.angle)
     origin = measure()
 

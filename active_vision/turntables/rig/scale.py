@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from active_vision.errors import RunError
 from active_vision.imaging.flow import dense_flow
 from active_vision.turntables.rig.comparison import Thumbnail, distance, spread
-from active_vision.turntables.rig.observer import Look, Observer
+from active_vision.turntables.rig.scanner import Scanner, Shot
 from active_vision.turntables.rig.search import home_in, shows
 from active_vision.turntables.rig.watchdog import NEAR, Watchdog
 
@@ -21,16 +21,16 @@ def refuse_extra_turns(watchdog: Watchdog) -> None:
     If they repeat k times, the speed is about 1 on a sound rig and about k on this one, so the
     limit is the geometric mean. Perspective reaches it for k = 2 only within three radii.
     """
-    observer, mark = watchdog.observer, watchdog.best_landmark()
-    start = observer.table.unwrap(mark.target)
-    if (turn := _shortest_turn(observer, Look(start - 360, mark.thumbnail), 360.0)) == 360:
+    scanner, mark = watchdog.scanner, watchdog.best_landmark()
+    start = scanner.table.unwrap(mark.target)
+    if (turn := _shortest_turn(scanner, Shot(start - 360, mark.thumbnail), 360.0)) == 360:
         return
     step = turn / 36  # ten true degrees at most, which the flow can follow
     starts = start + turn * (1 + np.arange(_PAIRS) / _PAIRS)
-    looks = [observer.look(target + way) for target in starts for way in (0, step)]
-    too_fast = _speed(observer, looks, watchdog.seen) > np.sqrt(360 / turn) * np.radians(step)
+    looks = [scanner.look(target + way) for target in starts for way in (0, step)]
+    too_fast = _speed(scanner, looks, watchdog.seen) > np.sqrt(360 / turn) * np.radians(step)
     # One plain view can repeat by chance, so ask the others too.
-    if too_fast and all(shows(observer, look.target + turn, look.thumbnail) for look in looks[::2]):
+    if too_fast and all(shows(scanner, look.target + turn, look.thumbnail) for look in looks[::2]):
         raise RunError(
             f"The pictures repeat every {turn:.3g} degrees, and move too fast for a symmetric "
             "object, so table.units_per_degree seems too large. Run `rig check` with a lopsided "
@@ -38,7 +38,7 @@ def refuse_extra_turns(watchdog: Watchdog) -> None:
         )
 
 
-def _speed(observer: Observer, looks: list[Look], others: list[Look]) -> float:
+def _speed(scanner: Scanner, looks: list[Shot], others: list[Shot]) -> float:
     """The fastest motion within successive pairs of `looks`, in half-widths of the object.
 
     No point is further from the axis than the object reaches, so the limit is 1 for each radian,
@@ -47,11 +47,11 @@ def _speed(observer: Observer, looks: list[Look], others: list[Look]) -> float:
     pairs = [
         [one.thumbnail, other.thumbnail] for one, other in zip(looks[::2], looks[1::2], strict=True)
     ]
-    shifts = np.concatenate([np.abs(dense_flow(*pair))[_changes(observer, pair)] for pair in pairs])
+    shifts = np.concatenate([np.abs(dense_flow(*pair))[_changes(scanner, pair)] for pair in pairs])
     if not shifts.size:
         return 0.0
     across = int(shifts.mean(axis=0).argmax())  # a camera may lie on its side
-    swept = _changes(observer, [look.thumbnail for look in looks + others]).max(axis=across)
+    swept = _changes(scanner, [look.thumbnail for look in looks + others]).max(axis=across)
     if swept[0] or swept[-1]:
         return 0.0
     radius = (np.ptp(np.flatnonzero(swept)) + 1) / 2
@@ -60,41 +60,41 @@ def _speed(observer: Observer, looks: list[Look], others: list[Look]) -> float:
     return float(np.quantile(straight, 0.99) / radius)
 
 
-def _changes(observer: Observer, views: list[Thumbnail]) -> NDArray[np.bool_]:
-    return np.asarray(np.atleast_3d(spread(views)).max(axis=2) > observer.tolerance)
+def _changes(scanner: Scanner, views: list[Thumbnail]) -> NDArray[np.bool_]:
+    return np.asarray(np.atleast_3d(spread(views)).max(axis=2) > scanner.tolerance)
 
 
-def measure_turn(observer: Observer, mark: Look) -> float:
+def measure_turn(scanner: Scanner, mark: Shot) -> float:
     """The shortest command that brings `mark` back."""
-    if not observer.differ(observer.look(mark.target + 360).thumbnail, mark.thumbnail):
+    if not scanner.differ(scanner.look(mark.target + 360).thumbnail, mark.thumbnail):
         turn = 360.0
-    elif shows(observer, mark.target + 360, mark.thumbnail):
-        turn = home_in(observer, mark.thumbnail, mark.target + 360, 1.0) - mark.target
+    elif shows(scanner, mark.target + 360, mark.thumbnail):
+        turn = home_in(scanner, mark.thumbnail, mark.target + 360, 1.0) - mark.target
     else:
-        turn = _walk_round(observer, mark)
-    return _shortest_turn(observer, mark, turn)
+        turn = _walk_round(scanner, mark)
+    return _shortest_turn(scanner, mark, turn)
 
 
-def _shortest_turn(observer: Observer, mark: Look, turn: float) -> float:
+def _shortest_turn(scanner: Scanner, mark: Shot, turn: float) -> float:
     """The least part of `turn` that also brings `mark` back. Gears have small prime factors."""
     again = mark.target + turn
     for factor in (7, 5, 3, 2):
-        while turn / factor > NEAR and shows(observer, again + turn / factor, mark.thumbnail):
+        while turn / factor > NEAR and shows(scanner, again + turn / factor, mark.thumbnail):
             turn /= factor
     return turn
 
 
-def _walk_round(observer: Observer, mark: Look) -> float:
+def _walk_round(scanner: Scanner, mark: Shot) -> float:
     """Walk on in growing strides until a picture falls among the closely spaced first ones.
 
     Strides in proportion to the way covered suit any gearing, at a cost that is its logarithm.
     """
-    table = observer.table
-    looks, way, run_up = [observer.look(mark.target)], 0.0, table.run_up
+    table = scanner.table
+    looks, way, run_up = [scanner.look(mark.target)], 0.0, table.run_up
     while way < _LONGEST_TURN:
         way += max(0.5, 2 * table.resolution, way / 8)
         table.run_up = max(run_up, way / 20)  # a slow table has its backlash magnified
-        looks.append(look := observer.look(mark.target + way))
+        looks.append(look := scanner.look(mark.target + way))
         early = [old for old in looks if old.target - mark.target <= way / 3]
         if len(early) < 3:
             continue
@@ -103,14 +103,14 @@ def _walk_round(observer: Observer, mark: Look) -> float:
         )
         before, match, after = looks[index - 1 : index + 2]
         if not (
-            observer.differ(before.thumbnail, after.thumbnail)
+            scanner.differ(before.thumbnail, after.thumbnail)
             and distance(look.thumbnail, match.thumbnail)
             < 0.7 * distance(before.thumbnail, after.thumbnail)
         ):
             continue
         reach = (after.target - before.target) / 2
-        turn = home_in(observer, match.thumbnail, look.target, reach) - match.target
-        if all(shows(observer, old.target + turn, old.thumbnail) for old in (mark, early[-1])):
+        turn = home_in(scanner, match.thumbnail, look.target, reach) - match.target
+        if all(shows(scanner, old.target + turn, old.thumbnail) for old in (mark, early[-1])):
             return turn
     raise RunError(
         f"The first picture did not come back in {_LONGEST_TURN:.0f} degrees. The table slips or "

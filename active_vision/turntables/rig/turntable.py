@@ -14,14 +14,14 @@ from active_vision.imaging.exposure import match_exposure
 from active_vision.imaging.pictures import Image, Picture, working_image
 from active_vision.turntables.options import SourceOptions
 from active_vision.turntables.protocol import Turntable
-from active_vision.turntables.rig.camera import Camera
+from active_vision.turntables.rig.axis import Axis
+from active_vision.turntables.rig.camera import Grabber
 from active_vision.turntables.rig.comparison import thumbnail
 from active_vision.turntables.rig.drivers import find_driver
-from active_vision.turntables.rig.observer import Look, Observer
 from active_vision.turntables.rig.scale import refuse_extra_turns
+from active_vision.turntables.rig.scanner import Scanner, Shot
 from active_vision.turntables.rig.search import count_true, find_offset
 from active_vision.turntables.rig.settings import RigSettings
-from active_vision.turntables.rig.table import Table
 from active_vision.turntables.rig.watchdog import Watchdog
 from active_vision.turntables.settings import read_settings
 from active_vision.turntables.view import View
@@ -48,20 +48,20 @@ class Rig(Turntable):
         with ExitStack() as stack:
             driver = find_driver(settings.table.driver)(settings.table)
             stack.callback(driver.close)
-            camera = Camera(settings.camera, lambda picture: thumbnail(self._reduce(picture)))
+            camera = Grabber(settings.camera, lambda picture: thumbnail(self._reduce(picture)))
             stack.callback(camera.close)
             self.by_hand = driver.by_hand
-            self.table = Table(driver)
+            self.table = Axis(driver)
             self._record, self._fingerprint = record, settings.fingerprint(driver.resolution)
             self.step = max(options.step or settings.table.step, self.table.resolution)
-            self.observer = Observer(camera, self.table, expect_motion=not options.featureless)
+            self.scanner = Scanner(camera, self.table, expect_motion=not options.featureless)
             if options.crop == "auto":
-                self.observer.measure_noise(self._reduce)
-                Watchdog(self.observer, options.featureless).start()
+                self.scanner.measure_noise(self._reduce)
+                Watchdog(self.scanner, options.featureless).start()
             height, width = camera.picture.shape[:2]
             self.crop = choose_crop(options.crop, (width, height), 360, self._glance)
-            self.noise = self.observer.measure_noise(self._reduce)
-            self.watchdog = Watchdog(self.observer, options.featureless)
+            self.noise = self.scanner.measure_noise(self._reduce)
+            self.watchdog = Watchdog(self.scanner, options.featureless)
             self._hardware = stack.pop_all()
 
     def capture(self, angle: float, elevation: float | None = None) -> View:
@@ -71,7 +71,7 @@ class Rig(Turntable):
             raise InputError(f"The angle is {angle}; give a finite number of degrees.")
         self.watchdog.start()
         self.watchdog.capture(self.table.unwrap(angle))
-        return View(self.observer.picture, round(self.table.angle % 360, 3) % 360, self.elevation)
+        return View(self.scanner.picture, round(self.table.angle % 360, 3) % 360, self.elevation)
 
     def working_image(self, view: View) -> Image:
         image = self._reduce(view.picture)
@@ -82,18 +82,18 @@ class Rig(Turntable):
 
     def resume(self, poses: Sequence[Pose], images: Sequence[Image]) -> int:
         """Find the table's angle from the pictures, and tell how many of them were true."""
-        height, width = self.observer.picture.shape[:2]
+        height, width = self.scanner.picture.shape[:2]
         self.crop = self.crop and check_crop(self.crop, (width, height))
-        if self._reduce(self.observer.picture).shape != images[0].shape:
+        if self._reduce(self.scanner.picture).shape != images[0].shape:
             raise InputError("The camera's pictures have another shape than when the run began.")
-        self.observer.measure_noise(self._reduce)  # the run's own crop may have been restored
+        self.scanner.measure_noise(self._reduce)  # the run's own crop may have been restored
         self._reference = images[0]
-        thumbnails = (self.observer.masked(thumbnail(image)) for image in images)
-        earlier = [Look(pose.angle, seen) for pose, seen in zip(poses, thumbnails, strict=True)]
+        thumbnails = (self.scanner.masked(thumbnail(image)) for image in images)
+        earlier = [Shot(pose.angle, seen) for pose, seen in zip(poses, thumbnails, strict=True)]
         self.watchdog.start()
         if self.watchdog.landmarks or not self.watchdog.featureless:
             # A calm at the end may be the very fault that stopped the scan.
-            while earlier[1:] and not self.observer.differ(
+            while earlier[1:] and not self.scanner.differ(
                 earlier[-1].thumbnail, earlier[-2].thumbnail
             ):
                 earlier.pop()
@@ -101,9 +101,9 @@ class Rig(Turntable):
             self.watchdog.carry_on(0.0, earlier)
             self.watchdog.test(earlier[-1])
             return len(earlier)
-        offset = find_offset(self.observer, earlier)
+        offset = find_offset(self.scanner, earlier)
         self.table.rename(offset)
-        kept = count_true(self.observer, earlier)
+        kept = count_true(self.scanner, earlier)
         self.watchdog.carry_on(offset, earlier[:kept])
         if kept < len(poses):
             logging.getLogger(__name__).warning(
@@ -143,7 +143,7 @@ class Rig(Turntable):
     def describe(self) -> dict[str, Any]:
         return super().describe() | {
             "kind": "rig",
-            "camera": self.observer.camera.name,
+            "camera": self.scanner.camera.name,
             "driver": self.settings.table.driver,
             "units_per_degree": self.settings.table.units_per_degree,
             "crop": self.crop,
@@ -157,8 +157,8 @@ class Rig(Turntable):
         return super().working_image(View(picture, 0.0))
 
     def _glance(self, angle: int) -> Image:
-        self.observer.look(self.table.unwrap(angle))
-        return working_image(self.observer.picture, _CROP_SEARCH_SIZE, color=True)
+        self.scanner.look(self.table.unwrap(angle))
+        return working_image(self.scanner.picture, _CROP_SEARCH_SIZE, color=True)
 
 
 def open_rig(path: Path, options: SourceOptions) -> Rig:

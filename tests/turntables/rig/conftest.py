@@ -3,7 +3,7 @@ from functools import partial
 
 import pytest
 
-from active_vision.turntables.rig import observer
+from active_vision.turntables.rig import scanner
 from active_vision.turntables.rig.rehearsal import Faults, Rehearsal
 from tests.turntables.rig.objects import LOPSIDED
 from tests.turntables.rig.virtual import World
@@ -17,7 +17,7 @@ def world(monkeypatch):
 @pytest.fixture
 def rehearsal(tmp_path, monkeypatch):
     """Starts a simulated rig with a fast table. Its rig file is `.file`."""
-    monkeypatch.setattr(observer, "_CLOCK_TICK", 0)  # these streams have no time stamp
+    monkeypatch.setattr(scanner, "_CLOCK_TICK", 0)  # these streams have no time stamp
 
     def start(dialect="grbl", scene=LOPSIDED, camera="", table="speed = 2000", **faults):
         rig = stack.enter_context(Rehearsal(scene, dialect, Faults(**faults), frame_rate=60))

@@ -14,7 +14,7 @@ import pytest
 
 from active_vision import InputError, RunError
 from active_vision.turntables.rig import camera
-from active_vision.turntables.rig.camera import Camera
+from active_vision.turntables.rig.camera import Grabber
 from active_vision.turntables.rig.settings import CameraSettings
 
 WIDTH, HEIGHT, FOURCC = cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT, cv2.CAP_PROP_FOURCC
@@ -22,7 +22,7 @@ EXPOSURE, BALANCE, FOCUS = cv2.CAP_PROP_AUTO_EXPOSURE, cv2.CAP_PROP_AUTO_WB, cv2
 
 
 def open_camera(device, **settings):
-    return closing(Camera(CameraSettings(device=device, **settings), lambda picture: picture))
+    return closing(Grabber(CameraSettings(device=device, **settings), lambda picture: picture))
 
 
 class UsbCamera:
@@ -150,7 +150,7 @@ def test_frames_are_dropped_only_when_they_take_over_half_the_time(monkeypatch, 
     clock = SimpleNamespace(spent=0, monotonic=lambda: usb.grabs / 30)
     clock.thread_time = lambda: clock.spent
     monkeypatch.setattr(camera, "time", clock)
-    with closing(Camera(CameraSettings(device=0), reduce)) as opened:
+    with closing(Grabber(CameraSettings(device=0), reduce)) as opened:
         times = [opened.read().time for _ in range(6)]
     assert np.diff(times) == pytest.approx(stride / 30)
 

@@ -17,10 +17,10 @@ from serial.rfc2217 import PortManager
 
 from active_vision import InputError, RunError
 from active_vision.turntables.rig import TableSettings, check_driver
+from active_vision.turntables.rig.axis import Axis
 from active_vision.turntables.rig.drivers import find_driver
 from active_vision.turntables.rig.drivers.grbl import Grbl
 from active_vision.turntables.rig.rehearsal.grbl import GrblFirmware, GrblHalFirmware, RefusedError
-from active_vision.turntables.rig.table import Table
 
 DIALECTS = ["grbl", "grblhal", "marlin", "horus"]
 
@@ -53,7 +53,7 @@ def test_our_drivers_conform_and_store_nothing(rehearsal, dialect):
 def test_360_moves_of_one_degree_end_on_a_full_turn(rehearsal, dialect):
     rig = rehearsal(dialect, gear=2.5)
     with connect(rig, units_per_degree=2.5) as driver:
-        table = Table(driver)
+        table = Axis(driver)
         for angle in range(1, 361):
             table.approach(angle)
             assert table.angle == pytest.approx(rig.true_angle(), abs=0.03)
@@ -107,7 +107,7 @@ def test_grbl_starts_from_whatever_state_it_was_left_in(rehearsal, dialect, setu
         rig.firmware.receive(b"?M400\nG1 X")
         rig.firmware.poll()
     with connect(rig) as driver:
-        table = Table(driver)
+        table = Axis(driver)
         table.move(30)
         table.move(45)
     assert rig.true_angle() == pytest.approx(45, abs=0.12)
@@ -120,12 +120,12 @@ def test_ctrl_c_stops_the_motor_and_leaves_no_alarm(rehearsal, dialect):
     usual = signal.signal(signal.SIGINT, signal.default_int_handler)
     with connect(rig, speed=10) as driver, pytest.raises(KeyboardInterrupt):
         once_moving(rig, lambda: signal.pthread_kill(main, signal.SIGINT))
-        Table(driver).move(3000)
+        Axis(driver).move(3000)
     signal.signal(signal.SIGINT, usual)
     assert not rig.platter.motor.moving
     stopped = rig.true_angle()
     with connect(rig) as driver:
-        Table(driver).move(10)
+        Axis(driver).move(10)
     assert rig.true_angle() == pytest.approx(stopped + 10, abs=0.12)
 
 
@@ -134,7 +134,7 @@ def test_a_reboot_stops_the_run(rehearsal, dialect):
     rig = rehearsal(dialect)
     with connect(rig, speed=10) as driver, pytest.raises(RunError, match="rebooted"):
         once_moving(rig, rig.firmware.power_up)
-        Table(driver).move(3000)
+        Axis(driver).move(3000)
 
 
 @pytest.mark.parametrize("dialect", DIALECTS)
@@ -142,14 +142,14 @@ def test_silence_stops_the_run(rehearsal, dialect):
     rig = rehearsal(dialect)
     with connect(rig) as driver, pytest.raises(RunError, match="does not answer"):
         rig.firmware.mute, driver.link.timeout = True, 0.1
-        Table(driver).move(10)
+        Axis(driver).move(10)
 
 
 def test_a_move_may_outlast_the_timeout(rehearsal):
     rig = rehearsal()
     rig.firmware.stored[110] = 600  # its own limit holds it far below our speed
     with connect(rig, timeout=1.5) as driver:
-        Table(driver).move(20)
+        Axis(driver).move(20)
     assert rig.true_angle() == pytest.approx(20, abs=0.12)
 
 
@@ -164,7 +164,7 @@ def test_an_alarm_stops_the_run_and_is_cleared_only_on_request(rehearsal):
         connect(rig)
     assert b"$X" not in rig.heard
     with connect(rig, unlock=True) as driver:
-        Table(driver).move(5)
+        Axis(driver).move(5)
 
 
 class AlarmedGrblHal(GrblHalFirmware):
@@ -205,7 +205,7 @@ def test_grblhal_is_unlocked_or_homed_on_request(rehearsal, alarm, settings, adv
         pytest.raises(RunError, match=advice) if advice else nullcontext(),
         connect(rig, **settings) as driver,
     ):
-        Table(driver).move(20)
+        Axis(driver).move(20)
     assert rig.true_angle() == pytest.approx(0 if advice else 20, abs=0.12)
 
 
@@ -231,7 +231,7 @@ def test_a_controller_is_reached_over_the_network(rehearsal, scheme):
     with socket.create_server(("127.0.0.1", 0)) as server:
         (thread := threading.Thread(target=bridge, daemon=True)).start()
         with connect(rig, port=f"{scheme}://127.0.0.1:{server.getsockname()[1]}") as driver:
-            Table(driver).move(30)
+            Axis(driver).move(30)
         thread.join()
     assert rig.true_angle() == pytest.approx(30, abs=0.12)
 
@@ -239,7 +239,7 @@ def test_a_controller_is_reached_over_the_network(rehearsal, scheme):
 def test_marlin_makes_a_move_too_short_for_its_planner(rehearsal):
     rig = rehearsal("marlin")
     with connect(rig) as driver:
-        table = Table(driver)
+        table = Axis(driver)
         for angle in (20, 20.3, 20.6):
             table.approach(angle)
             assert rig.true_angle() == pytest.approx(angle, abs=0.06)
@@ -249,9 +249,9 @@ def test_marlins_silent_clamp_is_noticed_and_can_be_lifted(rehearsal):
     rig = rehearsal("marlin")
     rig.firmware.homed = True
     with connect(rig) as driver, pytest.raises(RunError, match="stopped at 200, not 270"):
-        Table(driver).move(270)
+        Axis(driver).move(270)
     with connect(rig, setup=["M211 S0"]) as driver:
-        Table(driver).move(70)
+        Axis(driver).move(70)
     assert rig.true_angle() == pytest.approx(270, abs=0.12)
 
 
@@ -279,7 +279,7 @@ def test_a_port_in_use_is_refused(rehearsal):
 
 def test_the_manual_driver_asks_and_waits(monkeypatch, capsys):
     monkeypatch.setattr("sys.stdin", io.StringIO("\n"))
-    table = Table(find_driver("manual")(TableSettings(driver="manual", units_per_degree=3)))
+    table = Axis(find_driver("manual")(TableSettings(driver="manual", units_per_degree=3)))
     table.approach(372.5)
     assert capsys.readouterr() == ("", "Turn the table to 12.5 degrees, then press Enter.\n")
     with pytest.raises(RunError, match="input ended"):

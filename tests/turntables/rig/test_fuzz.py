@@ -10,12 +10,12 @@ import pytest
 
 from active_vision import InputError, RunError
 from active_vision.turntables.rig import TableSettings
+from active_vision.turntables.rig.axis import Axis
 from active_vision.turntables.rig.discovery import Device, write_rig_file
 from active_vision.turntables.rig.drivers import find_driver, grbl, link, marlin
 from active_vision.turntables.rig.rehearsal.motor import STEPS_PER_DEGREE, Motor
 from active_vision.turntables.rig.rehearsal.session import DIALECTS
 from active_vision.turntables.rig.settings import RigSettings
-from active_vision.turntables.rig.table import Table
 from active_vision.turntables.settings import read_settings
 
 JUNK = [b"", b"\n", b"\x00", b"\xff", b"-", b".", b",", b":", b"|", b"<", b">", b"9" * 400, b"nan"]
@@ -64,7 +64,7 @@ def test_damaged_replies(monkeypatch, dialect):
         for module in (grbl, link, marlin):
             monkeypatch.setattr(module, "time", line)
         with suppress(InputError, RunError):
-            table = Table(find_driver(settings.driver)(settings))
+            table = Axis(find_driver(settings.driver)(settings))
             table.move(40)
             table.move(10)
             assert line.firmware.count / STEPS_PER_DEGREE == pytest.approx(10, abs=0.4), seed

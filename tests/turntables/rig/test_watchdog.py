@@ -24,7 +24,7 @@ def test_captures_are_fresh_and_settled_at_default_settings(world, lag, noise):
         view = rig.capture(angle)
         assert view.angle == pytest.approx(angle, abs=0.06)
         assert angle_error(LOPSIDED, view.picture, angle) <= 0.5
-    assert lag <= rig.observer.lag <= lag + 0.4
+    assert lag <= rig.scanner.lag <= lag + 0.4
 
 
 @pytest.mark.parametrize("scene", [LOPSIDED, PLAIN])

@@ -8,7 +8,7 @@ import numpy as np
 
 from active_vision.errors import RunError
 from active_vision.turntables import SourceOptions
-from active_vision.turntables.rig import Driver, Rig, observer, turntable
+from active_vision.turntables.rig import Driver, Rig, scanner, turntable
 from active_vision.turntables.rig.camera import Frame
 from active_vision.turntables.rig.settings import RigSettings
 
@@ -41,8 +41,8 @@ class World:
         self.moves = [(-math.inf, -math.inf, 0.0, 0.0)]  # start and end, in time and angle
         self.targets = []
         self.random = np.random.default_rng(1)
-        monkeypatch.setattr(observer, "time", self)
-        monkeypatch.setattr(turntable, "Camera", lambda *arguments: Camera(self, *arguments))
+        monkeypatch.setattr(scanner, "time", self)
+        monkeypatch.setattr(turntable, "Grabber", lambda *arguments: Grabber(self, *arguments))
         monkeypatch.setattr(turntable, "find_driver", lambda name: lambda s: Motor(self, s))
 
     def monotonic(self):
@@ -122,7 +122,7 @@ class Motor(Driver):
         pass
 
 
-class Camera:
+class Grabber:
     name, locked, is_stream = "virtual", (), True
 
     def __init__(self, world, settings, reduce):

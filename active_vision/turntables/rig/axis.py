@@ -10,7 +10,7 @@ _SLACK = 0.25  # degrees that a reported position may be off, beside one motor s
 _LONGEST_RETURN = 90.0  # a target further behind than this is reached by going on round
 
 
-class Table:
+class Axis:
     """Angles here are not wrapped, and 0 is where the table stood on connecting."""
 
     def __init__(self, driver: Driver) -> None:

@@ -17,9 +17,9 @@ from numpy.typing import NDArray
 from active_vision.errors import RunError
 from active_vision.imaging.exposure import match_exposure, relative_exposure
 from active_vision.imaging.pictures import Image, Picture
-from active_vision.turntables.rig.camera import Camera, Frame
+from active_vision.turntables.rig.axis import Axis
+from active_vision.turntables.rig.camera import Frame, Grabber
 from active_vision.turntables.rig.comparison import Thumbnail, gap, sure_gap
-from active_vision.turntables.rig.table import Table
 
 LONGEST_LAG = 3.0  # seconds that are found without being told; camera.lag allows more
 _ASSUMED_LAG = 1.0  # where no motion can measure it
@@ -31,18 +31,18 @@ _NOISE_FRAMES = 10
 _STILL_FRAMES = 3
 
 
-class Look(NamedTuple):
+class Shot(NamedTuple):
     target: float  # degrees, not wrapped
     thumbnail: Thumbnail
 
-    def turned(self, degrees: float) -> "Look":
+    def turned(self, degrees: float) -> "Shot":
         return self._replace(target=self.target + degrees)
 
 
-class Observer:
+class Scanner:
     """Moves the table and watches the camera until the picture can be trusted."""
 
-    def __init__(self, camera: Camera, table: Table, expect_motion: bool = True) -> None:
+    def __init__(self, camera: Grabber, table: Axis, expect_motion: bool = True) -> None:
         self.camera = camera
         self.table = table
         self.picture = camera.picture  # of the last look
@@ -115,7 +115,7 @@ class Observer:
         self._first, self.exposures = self.masked(first.thumbnail), [1.0]
         return float(noise / np.sqrt(2))
 
-    def look(self, target: float, move: Callable[[float], None] | None = None) -> Look:
+    def look(self, target: float, move: Callable[[float], None] | None = None) -> Shot:
         """Go to `target`, by a forward approach unless another `move` is given, and look."""
         self.camera.skip()
         before = self.masked(self.camera.reduce(self.camera.picture))
@@ -138,7 +138,7 @@ class Observer:
         two_thirds = usual + (began + 2 * ended) / 3
         self.cut_short = onset is not None and long_move and arrived_by(two_thirds)
         self.exposures.append(relative_exposure(seen, self._first))
-        return Look(target, seen)
+        return Shot(target, seen)
 
     def _settle(
         self, before: Thumbnail | None, began: float, ended: float, usual: float
