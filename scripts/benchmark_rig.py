@@ -4,6 +4,8 @@ The rig runs in a process of its own, at default settings. "Moving and settling"
 the driver's moves or blocked on the camera's next frame. All the rest of `explore` counts as ours,
 comparing frames and writing the journal included. The last column is the time of the extra looks
 that test the rig before, during and after the scan.
+
+Given meshes or scenes, it reports instead how well their pictures measure a tilt axis's elevation.
 """
 
 import json
@@ -19,10 +21,13 @@ from pathlib import Path
 from typing import Any
 from urllib.request import ProxyHandler, build_opener
 
-from active_vision import explore
+import numpy as np
+
+from active_vision import explore, open_source
 from active_vision.report.live import live_view
 from active_vision.turntables import SourceOptions
 from active_vision.turntables.rig import open_rig
+from active_vision.turntables.rig.elevation import elevation_seen
 
 FAULTS = ["--lag", "4", "--noise", "0.01", "--drift", "0.05", "--backlash", "1", "--vibration", "1"]
 CASES = [
@@ -86,7 +91,7 @@ def measure(dialect: str, plan: dict[str, Any], live: bool) -> str:
         )
         looks, own, capture = time_calls(rig.scanner, "look"), [], rig.watchdog.capture
         # The first look of a capture is its own. Every other look tests the rig.
-        rig.watchdog.capture = lambda target: own.append(len(looks)) or capture(target)
+        rig.watchdog.capture = lambda *pose: own.append(len(looks)) or capture(*pose)
         began = time.perf_counter()
         run = explore(rig, out=folder / "run", on_capture=show, **plan)
         total = time.perf_counter() - began
@@ -97,7 +102,19 @@ def measure(dialect: str, plan: dict[str, Any], live: bool) -> str:
     )
 
 
-if __name__ == "__main__":
+def elevation_errors(source: str) -> Iterator[float]:
+    """NaN where the object has too few corners."""
+    with open_source(source) as scene:
+        for true in range(0, 61, 10):
+            seen = elevation_seen(lambda angle, true=true: scene.capture(angle, true).picture)
+            yield np.nan if seen is None else abs(seen - true)
+
+
+if __name__ == "__main__" and sys.argv[1:]:
+    errors = np.array([error for source in sys.argv[1:] for error in elevation_errors(source)])
+    print(f"Measured {np.isfinite(errors).sum()} of {len(errors)} elevations. Errors in degrees:")
+    print("median {:.1f}, largest {:.1f}".format(*np.nanquantile(errors, [0.5, 1])))
+elif __name__ == "__main__":
     print(
         "| Driver | Policy | Captures | Moving and settling (s) | Our work (s) | Share "
         "| Of the moving and settling, testing the rig (s) |"

@@ -76,8 +76,9 @@ def check(
 @rig.command()
 def simulate(
     source: Annotated[
-        str, Argument(metavar="[SOURCE]", help="A built-in scene, a scene file or a mesh.")
-    ] = "duck",
+        str | None,
+        Argument(metavar="[SOURCE]", help="A scene or a mesh. [default: duck; with --tilt, robot]"),
+    ] = None,
     dialect: Annotated[
         str, Option("--driver", "--dialect", metavar="NAME", help="grbl, grblhal, marlin or horus.")
     ] = "grbl",
@@ -99,19 +100,28 @@ def simulate(
     gear: Annotated[
         float, Option(metavar="RATIO", help="Turns of the motor for one of the table.")
     ] = 1.0,
+    tilt: Annotated[
+        str | None, Option(metavar="LOW,HIGH", help="Add a tilt axis with these limits.")
+    ] = None,
+    tilt_jam: Annotated[
+        float | None, Option(metavar="DEG", help="The elevation at which it sticks.")
+    ] = None,
+    tilt_gear: Annotated[float, Option(metavar="RATIO", help="As --gear, for that axis.")] = 1.0,
     size: Annotated[int, Option(metavar="PIXELS", help="Half the picture's side.")] = 128,
 ) -> None:
     """Rehearse with no hardware: run a simulated controller and camera until Ctrl-C."""
     from active_vision.turntables.rig.rehearsal import Faults, rehearse
 
-    faults = Faults(lag, noise, drift, backlash, vibration, jam, gear)
+    faults = Faults(lag, noise, drift, backlash, vibration, jam, gear, tilt_jam, tilt_gear)
+    limits = opt.numbers(tilt, "--tilt")
+    source = source or ("robot" if limits else "duck")  # the duck is too plain to measure a tilt by
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with rehearse(source, dialect, faults, size) as rehearsal, suppress(KeyboardInterrupt):
+    with rehearse(source, dialect, faults, size, limits) as rehearsal, suppress(KeyboardInterrupt):
         rehearsal.write_rig_file(out)
         try:
             print(f"Camera: {rehearsal.webcam.url}\nTable: {rehearsal.port} ({dialect})")
             print(f"In another terminal, run `active-vision explore {out}`.", flush=True)
             threading.Event().wait()
         finally:
-            out.unlink(missing_ok=True)
-            out.with_suffix(".checked").unlink(missing_ok=True)
+            for file in (out, out.with_suffix(".checked"), out.with_suffix(".tilted")):
+                file.unlink(missing_ok=True)

@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from active_vision.errors import RunError
+from active_vision.turntables.rig.axis import Axis, TiltAxis
 from active_vision.turntables.rig.comparison import distance
+from active_vision.turntables.rig.elevation import check_scale
 from active_vision.turntables.rig.scale import measure_turn
-from active_vision.turntables.rig.scanner import Scanner, Shot
+from active_vision.turntables.rig.scanner import Scanner
 from active_vision.turntables.rig.search import home_in
 from active_vision.turntables.rig.turntable import Rig
 
@@ -32,6 +34,8 @@ class Checkup:
     backlash: float | None = None  # degrees
     turn: float | None = None  # commanded degrees that bring the first picture back
     units_per_degree: float | None = None  # the value that makes that 360
+    tilt_scale: float | None = None  # true degrees of elevation for each that is commanded
+    tilt_backlash: float | None = None
     problems: list[str] = field(default_factory=list)
 
     def facts(self) -> dict[str, str]:
@@ -39,6 +43,10 @@ class Checkup:
             return "not measured" if value is None else form.format(value)
 
         frames = None if self.lag is None else self.lag * self.frame_rate
+        tilt = {
+            "Degrees tilted for one": shown(self.tilt_scale, "{:.2f}"),
+            "Backlash of the tilt": shown(self.tilt_backlash, "{:.1f} degrees"),
+        }
         return {
             "Camera": f"{self.camera}, {self.width} x {self.height}, {self.frame_rate:.0f} fps",
             "Locked": ", ".join(self.locked) or "nothing",
@@ -49,7 +57,7 @@ class Checkup:
             "Backlash": shown(self.backlash, "{:.1f} degrees"),
             "First picture back after": shown(self.turn, "{:.1f} degrees"),
             "units_per_degree": shown(self.units_per_degree, "{:.5g}"),
-        }
+        } | (tilt if self.tilt_scale else {})
 
 
 def check_rig(rig: Rig, on_stage: Callable[[str], None] = lambda stage: None) -> Checkup:
@@ -58,16 +66,20 @@ def check_rig(rig: Rig, on_stage: Callable[[str], None] = lambda stage: None) ->
     height, width = scanner.picture.shape[:2]
     found = Checkup(camera.name, width, height, scanner.frame_rate, list(camera.locked), rig.noise)
     try:
-        on_stage("Does the table move?")
-        if rig.by_hand:
-            rig.capture(0)
-            rig.capture(97)
-            rig.confirm()
-        rig.watchdog.start()
-        found.moves = True
-        if rig.watchdog.landmarks:
-            _check_motor(rig, found, on_stage)
-            found.lag = scanner.lag
+        with rig.moving():
+            on_stage("Does the table move?")
+            if rig.by_hand:
+                rig.capture(0)
+                rig.capture(97)
+                rig.confirm()
+            rig.watchdog.start()
+            found.moves = True
+            if rig.watchdog.landmarks:
+                _check_motor(rig, found, on_stage)
+                found.lag = scanner.lag
+            if rig.tilt and not found.problems:  # the table's turns are what it is measured by
+                on_stage("Does the tilt axis go where it is told?")
+                _check_tilt(rig, rig.tilt, found)
     except RunError as error:
         found.problems.append(str(error))
     found.drift = float(np.ptp(scanner.exposures) / np.mean(scanner.exposures))
@@ -95,29 +107,51 @@ def _check_motor(rig: Rig, found: Checkup, on_stage: Callable[[str], None]) -> N
         )
 
     on_stage("How much backlash is there?")
-    found.backlash = _measure_backlash(scanner, mark, turn / 360)
-    if found.backlash > 0.8 * settings.run_up:
+    rig.table.run_up = 1.5 * _WIDEST_BACKLASH * turn / 360
+    found.backlash = _measure_backlash(scanner, mark.target, _WIDEST_BACKLASH * turn / 360)
+    found.backlash *= 360 / turn
+    rig.table.run_up = settings.run_up
+    _judge_backlash(found, found.backlash, rig.table)
+
+
+def _check_tilt(rig: Rig, tilt: TiltAxis, found: Checkup) -> None:
+    found.tilt_scale = check_scale(rig.scanner, tilt)
+    if found.tilt_scale is None:
         found.problems.append(
-            f"The backlash of {found.backlash:.1f} degrees is too much for the run-up. Tighten the "
-            f"drive, or set run_up = {2 * found.backlash:.0f} under [table]."
+            "This object has too little pattern to measure the tilt by. Check the rig with a "
+            "lopsided object that is patterned all round, such as a printed box."
+        )
+        return
+    rig.watchdog.start_tilting(tilt)
+    middle = (tilt.low + tilt.high) / 2
+    found.tilt_backlash = _measure_backlash(rig.scanner, middle, tilt.run_up, tilt)
+    _judge_backlash(found, found.tilt_backlash, tilt)
+    rig.scanner.tilt_to(tilt.high)  # a scan may go to both limits, so nothing may be in the way
+    rig.scanner.tilt_to(tilt.low)
+    rig.watchdog.confirm()
+
+
+def _judge_backlash(found: Checkup, backlash: float, axis: Axis) -> None:
+    if backlash > 0.8 * axis.run_up:
+        found.problems.append(
+            f"The backlash of {backlash:.1f} degrees is too much for the run-up. Tighten the "
+            f"drive, or set run_up = {2 * backlash:.0f} under [{axis.name}]."
         )
 
 
-def _measure_backlash(scanner: Scanner, mark: Shot, scale: float) -> float:
-    """Arrive from the wrong side, and find how far past the mark the table stayed.
+def _measure_backlash(
+    scanner: Scanner, mark: float, widest: float, tilt: TiltAxis | None = None
+) -> float:
+    """Arrive from the wrong side, and find how far past the mark the table or the tilt stayed."""
+    axis, look = (tilt, scanner.tilt_to) if tilt else (scanner.table, scanner.look)
 
-    `scale` is the commanded degrees in a true one.
-    """
-    table = scanner.table
-    table.run_up = 1.5 * _WIDEST_BACKLASH * scale
+    def from_beyond() -> None:
+        axis.move(axis.snap(mark + axis.run_up))
+        axis.move(mark)
 
-    def from_beyond(target: float) -> None:
-        table.move(target + table.run_up)
-        table.move(target)
-
-    late = scanner.look(mark.target, from_beyond).thumbnail
-    if not scanner.differ(late, mark.thumbnail):
+    usual, late = look(mark).thumbnail, scanner.watch(from_beyond).thumbnail
+    if not scanner.differ(late, usual):
         return 0.0
-    trials = (mark.target + scale * lead for lead in np.arange(0, _WIDEST_BACKLASH + 1, 3.0))
-    best = min(map(scanner.look, trials), key=lambda look: distance(look.thumbnail, late))
-    return max(0.0, float(home_in(scanner, late, best.target, 1.5 * scale) - mark.target) / scale)
+    trials = np.linspace(mark, axis.snap(mark + widest), 7).tolist()
+    best = min(trials, key=lambda target: distance(look(target).thumbnail, late))
+    return max(0.0, home_in(scanner, late, best, widest / 12, tilt) - mark)

@@ -38,6 +38,8 @@ units_per_degree = 1.0  # `rig check` measures it; a negative value reverses the
 # timeout = 5.0       # seconds of silence before the controller counts as lost
 # unlock = false      # grbl, horus: clear an alarm on connecting
 # setup = []          # lines of your own to send on connecting, such as ["$H"] or ["M211 S0"]
+
+# A second axis that tilts the camera or the object goes in a section [tilt]. See the manual.
 """
 
 

@@ -23,12 +23,13 @@ def refuse_extra_turns(watchdog: Watchdog) -> None:
     """
     scanner, mark = watchdog.scanner, watchdog.best_landmark()
     start = scanner.table.unwrap(mark.target)
-    if (turn := _shortest_turn(scanner, Shot(start - 360, mark.thumbnail), 360.0)) == 360:
+    if (turn := _shortest_turn(scanner, mark._replace(target=start - 360), 360.0)) == 360:
         return
     step = turn / 36  # ten true degrees at most, which the flow can follow
     starts = start + turn * (1 + np.arange(_PAIRS) / _PAIRS)
     looks = [scanner.look(target + way) for target in starts for way in (0, step)]
-    too_fast = _speed(scanner, looks, watchdog.seen) > np.sqrt(360 / turn) * np.radians(step)
+    ring = [look for look in watchdog.seen if look.elevation == mark.elevation]
+    too_fast = _speed(scanner, looks, ring) > np.sqrt(360 / turn) * np.radians(step)
     # One plain view can repeat by chance, so ask the others too.
     if too_fast and all(shows(scanner, look.target + turn, look.thumbnail) for look in looks[::2]):
         raise RunError(

@@ -8,6 +8,7 @@ import logging
 import time
 from collections import deque
 from collections.abc import Callable
+from functools import partial
 from statistics import median_high
 from typing import NamedTuple
 
@@ -15,9 +16,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from active_vision.errors import RunError
+from active_vision.geometry.pose import HAIR
 from active_vision.imaging.exposure import match_exposure, relative_exposure
 from active_vision.imaging.pictures import Image, Picture
-from active_vision.turntables.rig.axis import Axis
+from active_vision.turntables.rig.axis import Axis, TiltAxis
 from active_vision.turntables.rig.camera import Frame, Grabber
 from active_vision.turntables.rig.comparison import Thumbnail, gap, sure_gap
 
@@ -34,6 +36,7 @@ _STILL_FRAMES = 3
 class Shot(NamedTuple):
     target: float  # degrees, not wrapped
     thumbnail: Thumbnail
+    elevation: float
 
     def turned(self, degrees: float) -> "Shot":
         return self._replace(target=self.target + degrees)
@@ -42,9 +45,13 @@ class Shot(NamedTuple):
 class Scanner:
     """Moves the table and watches the camera until the picture can be trusted."""
 
-    def __init__(self, camera: Grabber, table: Axis, expect_motion: bool = True) -> None:
-        self.camera = camera
-        self.table = table
+    def __init__(
+        self, camera: Grabber, table: Axis, tilt: TiltAxis | None, expect_motion: bool
+    ) -> None:
+        self.camera, self.table, self.tilt = camera, table, tilt
+        self.tilt_shows = expect_motion  # whether a tilt must change the picture
+        self._calm_tilt = 0.0  # degrees tilted since one did
+        self.time = 0.0  # of the last look
         self.picture = camera.picture  # of the last look
         self.stirred = False  # whether the picture moved on the way to the last look
         self.cut_short = False  # whether it came to rest well before the table did
@@ -61,6 +68,10 @@ class Scanner:
         if camera.settings.lock and not camera.is_stream:
             camera.lock()
             self._warm_up()
+
+    @property
+    def elevation(self) -> float:
+        return self.tilt.target if self.tilt else 0.0
 
     @property
     def lag(self) -> float | None:
@@ -112,20 +123,59 @@ class Scanner:
         )
         self._noisy = bool(sum(frame.repeat for frame in frames) < 7 and noise > 0.2 / 255)
         self.frame_rate = (len(frames) - 1) / (frames[-1].time - frames[0].time)
-        self._first, self.exposures = self.masked(first.thumbnail), [1.0]
+        self._first = self._last = Shot(
+            self.table.target, self.masked(first.thumbnail), self.elevation
+        )
+        self.exposures = [1.0]
         return float(noise / np.sqrt(2))
 
-    def look(self, target: float, move: Callable[[float], None] | None = None) -> Shot:
-        """Go to `target`, by a forward approach unless another `move` is given, and look."""
+    def look(self, target: float) -> Shot:
+        """Turn to `target` by a forward approach, at the present elevation, and look."""
+        return self.watch(
+            None if self.table.is_at(target) else partial(self.table.approach, target)
+        )
+
+    def revisit(self, shot: Shot) -> Shot:
+        self.tilt_to(shot.elevation)
+        return self.look(shot.target)
+
+    def tilt_to(self, elevation: float) -> Shot:
+        """Arrive from below, and see the picture move on the way.
+
+        After a jam the count of steps is wrong, and further moves could pass the limits. So a jam
+        stops the run at once, with no swing to make sure of it.
+        """
+        if not self.tilt or self.tilt.is_at(elevation):
+            return self._last
+        self.tilt.check(elevation)
+        before, way = self._last, elevation - self.elevation
+        for stop in self.tilt.stops_before(elevation):
+            self.tilt_by(self.tilt.move, stop)
+        self.tilt_by(self.tilt.approach, elevation)
+        self._calm_tilt = 0.0 if self._changed_from(before) else self._calm_tilt + way
+        self._limit_calm(self._calm_tilt)
+        return self._last
+
+    def tilt_by(self, move: Callable[[float], None], elevation: float) -> None:
+        """Make one move of the tilt axis, and look."""
+        before, way = self._last, elevation - self.elevation
+        if not way:
+            move(elevation)
+            return
+        self.watch(partial(move, elevation))
+        if not self._changed_from(before):
+            self._limit_calm(way)
+
+    def watch(self, move: Callable[[], None] | None) -> Shot:
+        """Make any move, or none, and look."""
         self.camera.skip()
-        before = self.masked(self.camera.reduce(self.camera.picture))
-        stays = move is None and self.table.is_at(target)
-        began = time.monotonic()
-        (move or self.table.approach)(target)
+        before, began = self._thumbnail(self.camera.picture), time.monotonic()
+        if move:
+            move()
         ended, usual = time.monotonic(), max(self.lag or 0.0, self._least_lag)
-        film, onset = self._settle(None if stays else before, began, ended, usual)
-        self.picture = self.camera.picture
-        seen = self.masked(self.camera.reduce(self.picture))
+        film, onset = self._settle(before if move else None, began, ended, usual)
+        self.picture, self.time = self.camera.picture, film[-1].time
+        seen = self._thumbnail(self.picture)
 
         def arrived_by(moment: float) -> bool:
             frame = next((frame for frame in reversed(film) if frame.time <= moment), film[0])
@@ -137,8 +187,24 @@ class Scanner:
         long_move = (ended - began) * self.frame_rate > 8
         two_thirds = usual + (began + 2 * ended) / 3
         self.cut_short = onset is not None and long_move and arrived_by(two_thirds)
-        self.exposures.append(relative_exposure(seen, self._first))
-        return Shot(target, seen)
+        if self.elevation == self._first.elevation:  # elsewhere the background may differ
+            self.exposures.append(relative_exposure(seen, self._first.thumbnail))
+        self._last = Shot(self.table.target, seen, self.elevation)
+        return self._last
+
+    def _thumbnail(self, picture: Picture) -> Thumbnail:
+        return self.masked(self.camera.reduce(picture))
+
+    def _changed_from(self, before: Shot) -> bool:
+        return self.differ(self._last.thumbnail, before.thumbnail)
+
+    def _limit_calm(self, degrees: float) -> None:
+        if self.tilt and self.tilt_shows and abs(degrees) > self.tilt.run_up - HAIR:
+            raise RunError(
+                f"The picture does not change as the rig tilts to {self.elevation:g} degrees. The "
+                "tilt axis may be jammed or slipping, its motor may have no power, tilt.axis or "
+                "tilt.units_per_degree may be wrong, or the camera may be frozen."
+            )
 
     def _settle(
         self, before: Thumbnail | None, began: float, ended: float, usual: float

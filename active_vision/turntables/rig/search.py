@@ -7,6 +7,7 @@ import numpy as np
 
 from active_vision.errors import RunError
 from active_vision.geometry import shorter_turn
+from active_vision.turntables.rig.axis import TiltAxis
 from active_vision.turntables.rig.comparison import (
     Thumbnail,
     distance,
@@ -34,30 +35,39 @@ def shows(scanner: Scanner, target: float, wanted: Thumbnail) -> bool:
     return sure_gap(here, wanted) < scanner.tolerance + 0.3 * gap(here, onward)
 
 
-def home_in(scanner: Scanner, wanted: Thumbnail, around: float, reach: float) -> float:
-    """The target, within about twice `reach` of `around`, that looks most like `wanted`."""
+def home_in(
+    scanner: Scanner, wanted: Thumbnail, around: float, reach: float, tilt: TiltAxis | None = None
+) -> float:
+    """The target, within about twice `reach` of `around`, that looks most like `wanted`.
 
-    def miss(look: Shot) -> float:
-        return distance(look.thumbnail, wanted)
+    It is an angle of the table, or an elevation if `tilt` is given.
+    """
+    axis, look = (tilt, scanner.tilt_to) if tilt else (scanner.table, scanner.look)
 
-    def look_at(target: float) -> Shot:
-        return scanner.look(scanner.table.snap(target))
+    def look_at(target: float) -> tuple[float, Thumbnail]:
+        return axis.snap(target), look(axis.snap(target)).thumbnail
 
     best, step = look_at(around), reach
     for _ in range(4):
-        looks = [best, *(look_at(best.target + side * step) for side in (-1, 1))]
-        best, runner_up, _ = sorted(looks, key=miss)
+        looks = [best, *(look_at(best[0] + side * step) for side in (-1, 1))]
+        best, runner_up, _ = sorted(looks, key=lambda look: distance(look[1], wanted))
         step /= 2
     # Over so short a stretch the picture changes in proportion to the angle.
-    share = np.clip(progress(wanted, best.thumbnail, runner_up.thumbnail), -0.5, 0.5)
-    return float(best.target + share * (runner_up.target - best.target))
+    share = np.clip(progress(wanted, best[1], runner_up[1]), -0.5, 0.5)
+    return float(best[0] + share * (runner_up[0] - best[0]))
 
 
 def find_offset(scanner: Scanner, earlier: Sequence[Shot]) -> float:
-    """What to add to the table's present angles to get those of an interrupted scan."""
+    """What to add to the table's present angles to get those of an interrupted scan.
+
+    A tilt axis was put back at its start, so it is off by a few degrees at most. It is renamed.
+    """
     anchors = _distinct(scanner, earlier)  # early captures, as faults spoil the late ones
+    if tilt := scanner.tilt:  # at a limit there is no room to search
+        anchors.sort(key=lambda a: -min(a.elevation - tilt.low, tilt.high - a.elevation, NEAR))
+    ring = [look for look in earlier if look.elevation == anchors[0].elevation]
     tried: list[float] = []
-    for guess in _guess_offsets(scanner, earlier, plain=len(anchors) == 1):
+    for guess in _guess_offsets(scanner, ring, plain=len(_distinct(scanner, ring)) == 1):
         if all(abs(shorter_turn(guess - other)) > _SWEEP / 2 for other in tried):
             if (offset := _refine_offset(scanner, anchors, guess, earlier[-1])) is not None:
                 return scanner.table.snap(offset)
@@ -76,6 +86,7 @@ def count_true(scanner: Scanner, earlier: Sequence[Shot]) -> int:
     def holds(count: int) -> bool:
         # A plain view is the same at a wrong angle, so those before it are asked too.
         for look in _distinct(scanner, reversed(earlier[:count])):
+            scanner.tilt_to(look.elevation)
             target = scanner.table.unwrap(look.target)
             if not shows(scanner, target, look.thumbnail):
                 return False
@@ -84,7 +95,7 @@ def count_true(scanner: Scanner, earlier: Sequence[Shot]) -> int:
         return True
 
     # Most often only the last is at fault, as when the table jammed just short of it.
-    last = scanner.look(scanner.table.unwrap(earlier[-1].target))
+    last = scanner.revisit(earlier[-1]._replace(target=scanner.table.unwrap(earlier[-1].target)))
     good, bad = 1, len(earlier) + 1 - scanner.contrast(last.thumbnail, earlier[-1].thumbnail, 1.0)
     middle = bad - 1
     while middle > good:
@@ -98,17 +109,19 @@ def _guess_offsets(scanner: Scanner, earlier: Sequence[Shot], plain: bool) -> It
 
     The sweep goes backward, as a table that was stopped on its way has left the last one behind.
     """
-    here = scanner.look(scanner.table.unwrap(0.0))
+    here = scanner.revisit(earlier[0]._replace(target=scanner.table.unwrap(0.0)))
     if not scanner.differ(here.thumbnail, earlier[-1].thumbnail, 2.0):
         yield earlier[-1].target
     lags = [*np.arange(-_SWEEP, 360, _SWEEP), *np.arange(360 + _SWEEP / 2, 720, _SWEEP)]
-    sweep = (scanner.look(here.target - float(lag)) for lag in lags)
+    sweep, best = (scanner.revisit(here.turned(-float(lag))) for lag in lags), (np.inf, 0.0)
     for previous, look in pairwise(sweep):
         misses = [distance(look.thumbnail, known.thumbnail) for known in earlier]
         known = earlier[int(np.argmin(misses))]
         close = min(misses) < 0.7 * distance(look.thumbnail, previous.thumbnail)
         if close or (plain and not scanner.differ(look.thumbnail, known.thumbnail)):
             yield known.target - look.target
+        best = min(best, (min(misses), known.target - look.target))
+    yield best[1]  # nothing comes close while the elevation is off
 
 
 def _refine_offset(
@@ -120,10 +133,19 @@ def _refine_offset(
         if homed and anchor is last:  # it may be the very one that a fault spoilt
             break
         target = scanner.table.unwrap(anchor.target - offset)
-        if scanner.differ(scanner.look(target).thumbnail, anchor.thumbnail):
+        if scanner.differ(
+            scanner.revisit(anchor._replace(target=target)).thumbnail, anchor.thumbnail
+        ):
             found = home_in(scanner, anchor.thumbnail, target, _SWEEP / 2)
+            if tilt := scanner.tilt:
+                scanner.look(found)
+                level = home_in(scanner, anchor.thumbnail, anchor.elevation, NEAR / 2, tilt)
+                scanner.tilt_to(tilt.snap(level))
+                found = home_in(scanner, anchor.thumbnail, found, NEAR / 2)
             if not shows(scanner, found, anchor.thumbnail):
                 return None
+            if tilt:
+                tilt.rename(anchor.elevation - tilt.target)
             offset, target, homed = offset + target - found, found, True
         if flanks := _flanks(scanner, target, anchor.thumbnail):
             # A smooth object matches at a slightly wrong angle. Its flanks tell by how much.

@@ -2,22 +2,25 @@
 
 import logging
 import math
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from active_vision.errors import InputError
-from active_vision.geometry import Pose
+import numpy as np
+
+from active_vision.errors import ActiveVisionError, InputError, RunError
+from active_vision.geometry import Pose, ViewSpace
 from active_vision.imaging.crop import check_crop, choose_crop
 from active_vision.imaging.exposure import match_exposure
-from active_vision.imaging.pictures import Image, Picture, working_image
+from active_vision.imaging.pictures import Crop, Image, Picture, working_image
 from active_vision.turntables.options import SourceOptions
 from active_vision.turntables.protocol import Turntable
-from active_vision.turntables.rig.axis import Axis
+from active_vision.turntables.rig.axis import Axis, TiltAxis
 from active_vision.turntables.rig.camera import Grabber
 from active_vision.turntables.rig.comparison import thumbnail
 from active_vision.turntables.rig.drivers import find_driver
+from active_vision.turntables.rig.elevation import check_scale, check_start
 from active_vision.turntables.rig.scale import refuse_extra_turns
 from active_vision.turntables.rig.scanner import Scanner, Shot
 from active_vision.turntables.rig.search import count_true, find_offset
@@ -43,8 +46,11 @@ class Rig(Turntable):
     ) -> None:
         """`record` is the file that remembers the settings with which `rig check` last passed."""
         self.name, self.size, self.color = name, options.size, options.color
-        self.settings = settings
-        self._reference: Image | None = None  # every working image gets this one's brightness
+        self.settings, self._record = settings, record
+        # The background may move with the camera, so each elevation has its own.
+        self._references: dict[float, Image] = {}
+        self._tilt_proved = False
+        self._stopped_by: BaseException | None = None
         with ExitStack() as stack:
             driver = find_driver(settings.table.driver)(settings.table)
             stack.callback(driver.close)
@@ -52,33 +58,66 @@ class Rig(Turntable):
             stack.callback(camera.close)
             self.by_hand = driver.by_hand
             self.table = Axis(driver)
-            self._record, self._fingerprint = record, settings.fingerprint(driver.resolution)
+            self.tilt = None
+            if tilt := settings.tilt:
+                second = driver.second_axis(settings.table.model_copy(update=tilt.motor))
+                self.tilt = TiltAxis(second, tilt, record and record.with_suffix(".tilted"))
+                self.tilts, self.elevation = True, tilt.start
+            self._fingerprint = settings.fingerprint(
+                driver.resolution, self.tilt.driver.resolution if self.tilt else None
+            )
             self.step = max(options.step or settings.table.step, self.table.resolution)
-            self.scanner = Scanner(camera, self.table, expect_motion=not options.featureless)
-            if options.crop == "auto":
-                self.scanner.measure_noise(self._reduce)
-                Watchdog(self.scanner, options.featureless).start()
-            height, width = camera.picture.shape[:2]
-            self.crop = choose_crop(options.crop, (width, height), 360, self._glance)
-            self.noise = self.scanner.measure_noise(self._reduce)
+            self.sphere_step = options.step and self.step
+            self.scanner = Scanner(camera, self.table, self.tilt, not options.featureless)
             self.watchdog = Watchdog(self.scanner, options.featureless)
+            height, width = camera.picture.shape[:2]
+            if options.crop == "auto":
+                self.crop = self._find_crop(width, height)
+                self.watchdog = Watchdog(self.scanner, options.featureless)
+            else:
+                self.crop = options.crop and check_crop(options.crop, (width, height))
+            self.noise = self.scanner.measure_noise(self._reduce)
             self._hardware = stack.pop_all()
 
+    def view_space(
+        self,
+        start: float = 0.0,
+        elevations: Sequence[float] | None = None,
+        sphere: Sequence[float] | None = None,
+    ) -> ViewSpace:
+        space = super().view_space(start, elevations, sphere)
+        for elevation in (max(space.elevations), min(space.elevations)):
+            self._check(elevation)
+        return space
+
     def capture(self, angle: float, elevation: float | None = None) -> View:
-        if elevation not in (None, self.elevation):
-            raise InputError(f"{self.name} has one elevation; its camera does not move.")
+        self._check(elevation := self.elevation if elevation is None else float(elevation))
         if not math.isfinite(angle):
             raise InputError(f"The angle is {angle}; give a finite number of degrees.")
-        self.watchdog.start()
-        self.watchdog.capture(self.table.unwrap(angle))
-        return View(self.scanner.picture, round(self.table.angle % 360, 3) % 360, self.elevation)
+        with self.moving():
+            self._start()
+            if self._references and elevation not in self._references:
+                self._references[elevation] = self._carry_exposure(elevation)
+            self.watchdog.capture(self.table.unwrap(angle), elevation)
+        if not self._references:
+            self._references[elevation] = self._reduce(self.scanner.picture)
+        return View(self.scanner.picture, round(self.table.angle % 360, 3) % 360, elevation)
 
     def working_image(self, view: View) -> Image:
+        """With the brightness that the camera had at the first capture."""
         image = self._reduce(view.picture)
-        if self._reference is None:
-            self._reference = image
-            return image
-        return match_exposure(image, self._reference)
+        return match_exposure(image, self._references.get(view.elevation, image))
+
+    @contextmanager
+    def moving(self) -> Iterator[None]:
+        """After a fault or Ctrl-C in here, the tilt axis never moves again: it may be anywhere."""
+        if self.tilt and self._stopped_by:
+            raise RunError("The rig was stopped, so it has lost its elevation. Open it again.")
+        try:
+            yield
+        except BaseException as error:
+            self._stopped_by = error
+            raise
 
     def resume(self, poses: Sequence[Pose], images: Sequence[Image]) -> int:
         """Find the table's angle from the pictures, and tell how many of them were true."""
@@ -87,25 +126,14 @@ class Rig(Turntable):
         if self._reduce(self.scanner.picture).shape != images[0].shape:
             raise InputError("The camera's pictures have another shape than when the run began.")
         self.scanner.measure_noise(self._reduce)  # the run's own crop may have been restored
-        self._reference = images[0]
-        thumbnails = (self.scanner.masked(thumbnail(image)) for image in images)
-        earlier = [Shot(pose.angle, seen) for pose, seen in zip(poses, thumbnails, strict=True)]
-        self.watchdog.start()
-        if self.watchdog.landmarks or not self.watchdog.featureless:
-            # A calm at the end may be the very fault that stopped the scan.
-            while earlier[1:] and not self.scanner.differ(
-                earlier[-1].thumbnail, earlier[-2].thumbnail
-            ):
-                earlier.pop()
-        if self.by_hand:  # the person's dial still shows the angle
-            self.watchdog.carry_on(0.0, earlier)
-            self.watchdog.test(earlier[-1])
-            return len(earlier)
-        offset = find_offset(self.scanner, earlier)
-        self.table.rename(offset)
-        kept = count_true(self.scanner, earlier)
-        self.watchdog.carry_on(offset, earlier[:kept])
-        if kept < len(poses):
+        earlier = []
+        for pose, image in zip(poses, images, strict=True):
+            self._check(pose.elevation)
+            earlier.append(Shot(pose.angle, self.scanner.masked(thumbnail(image)), pose.elevation))
+        with self.moving():
+            kept = self._rejoin(earlier)
+        self._references = {poses[n].elevation: images[n] for n in reversed(range(kept))}
+        if kept < len(poses) and not self.by_hand:
             logging.getLogger(__name__).warning(
                 "Kept the first %d of %d captures. The others could not be confirmed, and will be "
                 "taken again.",
@@ -115,12 +143,13 @@ class Rig(Turntable):
         return kept
 
     def confirm(self) -> None:
-        self.watchdog.confirm()
+        with self.moving():
+            self.watchdog.confirm()
+            if self.watchdog.landmarks and not self.checked:
+                refuse_extra_turns(self.watchdog)
         if self.by_hand:
             self.notes = ("The table was turned by hand, so its angles are taken on trust.",)
         elif not self.checked:
-            if self.watchdog.landmarks:
-                refuse_extra_turns(self.watchdog)
             self.notes = (
                 "This rig has never passed `rig check` with these settings. The pictures of a "
                 "plain or symmetric object cannot show that its angles are right.",
@@ -151,14 +180,110 @@ class Rig(Turntable):
         }
 
     def close(self) -> None:
-        self._hardware.close()
+        """Bring a tilt axis back to its start, where the next run expects it."""
+        tilt, self.tilt = self.tilt, None
+        with self._hardware:
+            if not tilt or isinstance(self._stopped_by, Exception):
+                return
+            try:
+                if not self._stopped_by or tilt.is_at(tilt.start):  # nothing moves after Ctrl-C
+                    tilt.park()
+            except ActiveVisionError as error:
+                logging.getLogger(__name__).warning("The tilt axis was not parked. %s", error)
+
+    def __exit__(self, *exception: object) -> None:
+        if isinstance(exception[1], KeyboardInterrupt):
+            self._stopped_by = self._stopped_by or exception[1]
+        self.close()
+
+    def _check(self, elevation: float) -> None:
+        if self.tilt:
+            self.tilt.check(elevation)
+        elif elevation != self.elevation:
+            raise InputError(f"{self.name} has one elevation, as its rig file has no [tilt].")
+
+    def _start(self) -> None:
+        """See that each axis moves the picture, and that the tilt's limits mean what they say."""
+        fresh = not self.watchdog.seen
+        self.watchdog.start()
+        if not self.tilt or (self._tilt_proved and not fresh):
+            return
+        if not self._tilt_proved:
+            seen = (check_start if self.checked else check_scale)(self.scanner, self.tilt)
+            if seen is None and not (self.checked or self.watchdog.featureless):
+                raise RunError(
+                    "This object has too little pattern to measure the tilt by, and a wrong "
+                    "tilt.units_per_degree would drive the axis past its limits. Run `rig check` "
+                    "first, with a patterned object such as a printed box."
+                )
+            self._tilt_proved = True
+        self.watchdog.start_tilting(self.tilt)
+
+    def _rejoin(self, earlier: list[Shot]) -> int:
+        self._start()
+        if self.watchdog.landmarks or not self.watchdog.featureless:
+            # A calm at the end may be the very fault that stopped the scan.
+            while earlier[1:] and not self.scanner.differ(
+                earlier[-1].thumbnail, earlier[-2].thumbnail
+            ):
+                earlier.pop()
+        if self.by_hand:  # the person's dial still shows the angle
+            self.watchdog.carry_on(0.0, earlier)
+            self.watchdog.test(earlier[-1])
+            return len(earlier)
+        offset = find_offset(self.scanner, earlier)
+        self.table.rename(offset)
+        kept = count_true(self.scanner, earlier)
+        self.watchdog.carry_on(offset, earlier[:kept])
+        return kept
+
+    def _carry_exposure(self, elevation: float) -> Image:
+        """A picture from a new elevation, with the brightness of the other references.
+
+        No background is common to two elevations. So the exposure is measured at the nearest
+        known one just before and just after, and is taken to drift evenly in between.
+        """
+        known = min(self._references, key=lambda other: abs(other - elevation))
+        times, images = [], []
+        for stop in (known, elevation, known):
+            if self.scanner.elevation == stop:
+                self.scanner.watch(None)
+            self.scanner.tilt_to(stop)
+            times.append(self.scanner.time)
+            images.append(self._reduce(self.scanner.picture))
+        before, after = (
+            _relit(images[1], image, match_exposure(image, self._references[known]))
+            for image in images[::2]
+        )
+        share = (times[1] - times[0]) / (times[2] - times[0])
+        return np.asarray(before + share * (after - before), np.float32)
 
     def _reduce(self, picture: Picture) -> Image:
         return super().working_image(View(picture, 0.0))
 
-    def _glance(self, angle: int) -> Image:
-        self.scanner.look(self.table.unwrap(angle))
-        return working_image(self.scanner.picture, _CROP_SEARCH_SIZE, color=True)
+    def _find_crop(self, width: int, height: int) -> Crop | None:
+        """The box round what turns. If the rig tilts, the box round three rings' boxes."""
+
+        def glance(angle: int) -> Image:
+            self.scanner.look(self.table.unwrap(angle))
+            return working_image(self.scanner.picture, _CROP_SEARCH_SIZE, color=True)
+
+        self.scanner.measure_noise(self._reduce)
+        self._start()
+        corners = []
+        for elevation in np.linspace(self.tilt.high, self.tilt.low, 3) if self.tilt else [0]:
+            self.scanner.tilt_to(float(elevation))
+            if (box := choose_crop("auto", (width, height), 360, glance)) is None:
+                break
+            corners += [box[:2], (box.x + box.width, box.y + box.height)]
+        self.scanner.tilt_to(self.elevation)
+        return box and Crop(*np.min(corners, axis=0).tolist(), *np.ptp(corners, axis=0).tolist())
+
+
+def _relit(image: Image, seen: Image, matched: Image) -> Image:
+    """Give `image` the gain and the offset, in each channel, that made `matched` of `seen`."""
+    gain = (matched.std(axis=(0, 1)) + 1e-6) / (seen.std(axis=(0, 1)) + 1e-6)
+    return np.asarray(gain * (image - seen.mean(axis=(0, 1))) + matched.mean(axis=(0, 1)))
 
 
 def open_rig(path: Path, options: SourceOptions) -> Rig:

@@ -12,6 +12,7 @@ import numpy as np
 
 from active_vision.errors import RunError
 from active_vision.geometry import shorter_turn
+from active_vision.turntables.rig.axis import TiltAxis
 from active_vision.turntables.rig.comparison import gap, progress, spread, sure_gap, unexplained
 from active_vision.turntables.rig.scanner import Scanner, Shot
 
@@ -36,6 +37,7 @@ class Watchdog:
         self.scanner = scanner
         self.featureless = featureless
         self.landmarks: list[Shot] = []  # two close angles that look clearly different
+        self.tilt_landmarks: list[Shot] = []  # the same for two close elevations
         self.seen: list[Shot] = []
         self._by_hand = scanner.table.driver.by_hand
         self._allowance = 45.0 if self._by_hand else NEAR  # degrees with no change, unquestioned
@@ -56,10 +58,31 @@ class Watchdog:
             "A featureless object hides a jammed table or a frozen camera. Watch the rig yourself."
         )
 
-    def capture(self, target: float) -> Shot:
-        """Look at `target`. The scanner is left there, with its picture."""
-        far = abs(target - self.scanner.table.angle) > 2 * NEAR and not self._by_hand
-        look = self.scanner.look(target)
+    def start_tilting(self, tilt: TiltAxis) -> None:
+        """Find the tilt's landmarks, and take the others again with its slack taken up."""
+        scanner = self.scanner
+        other = tilt.start + tilt.run_up * (1 if tilt.start + tilt.run_up <= tilt.high else -1)
+        pair = [scanner.tilt_to(elevation) for elevation in (other, tilt.start)]
+        self.tilt_landmarks = pair * scanner.contrast(pair[0].thumbnail, pair[1].thumbnail)
+        scanner.tilt_shows |= bool(self.tilt_landmarks)
+        self.landmarks = [scanner.look(shot.target) for shot in self._nearby(self.landmarks)]
+        self.seen = [pair[1], *self.landmarks]
+        self._proved = self.seen[-1]
+
+    def capture(self, target: float, elevation: float) -> None:
+        """Look from there. The scanner is left there, with its picture.
+
+        One axis moves at a time, or the picture's change would hide a jam of the other.
+        """
+        scanner = self.scanner
+        if elevation != scanner.elevation:
+            self._judge(scanner.tilt_to(elevation), far=False)
+            if scanner.table.is_at(target):
+                return
+        far = abs(target - scanner.table.angle) > 2 * NEAR and not self._by_hand
+        self._judge(scanner.look(target), far)
+
+    def _judge(self, look: Shot, far: bool) -> None:
         self.seen.append(look)
         doubtful, self._doubtful = self._doubtful, None
         if self._proved is None or self.scanner.differ(look.thumbnail, self._proved.thumbnail):
@@ -69,11 +92,12 @@ class Watchdog:
             if doubtful and self.scanner.contrast(look.thumbnail, doubtful.thumbnail, 4.0):
                 self._swing(doubtful, look, suspect=doubtful)
             self._proved = look
-        elif (calm := abs(target - self._proved.target)) >= self._allowance and self.test(look):
+        elif (calm := abs(look.target - self._proved.target)) >= self._allowance and self.test(
+            look
+        ):
             self._allowance, self._proved = min(2 * calm, 180.0), look
         elif calm > 0:
             self._doubtful = look
-        return look
 
     def confirm(self) -> None:
         """Go round once more, and demand the earlier pictures: slips and a wrong scale show here.
@@ -81,6 +105,8 @@ class Watchdog:
         The landmarks tell a small error. The first look in each sector tells a large one, which
         can leave the landmarks as they were if the object is nearly symmetric.
         """
+        if self.tilt_landmarks:
+            self._swing(*self._nearby(self.tilt_landmarks))
         if not self.landmarks:
             if self.seen[1:] and not self.test(self.seen[-1]) and not self.featureless:
                 raise self._never_changed()
@@ -93,11 +119,11 @@ class Watchdog:
         for look in self.seen:
             way = (look.target - first) % 360
             if way > 2 * NEAR:
-                sectors.setdefault(way // _SECTOR, Shot(start + way, look.thumbnail))
-        earlier = [look.turned(start - first) for look in self.landmarks]
+                sectors.setdefault(way // _SECTOR, look._replace(target=start + way))
+        earlier = self._nearby(self.landmarks)
         earlier += [sectors[sector] for sector in sorted(sectors)]
         again = self._swing(*earlier[:2])
-        again += [self.scanner.look(look.target) for look in earlier[2:]]
+        again += map(self.scanner.revisit, earlier[2:])
         earlier += [look.turned(360) for look in earlier[:2]]
         again += self._swing(*earlier[-2:])
         # What stays the same all the way round is background, which may have changed meanwhile.
@@ -107,13 +133,14 @@ class Watchdog:
         for then, now in zip(earlier, again, strict=True):
             pair = then.thumbnail, now.thumbnail
             if (np.maximum(unexplained(*pair), unexplained(*pair[::-1])) > limit)[turning].any():
-                raise _not_as_before(then.target)
+                raise self._not_as_before(then)
 
     def test(self, here: Shot) -> bool:
         """Swing to an angle that looked different, and back. False if there is none."""
         others = [
-            Shot(here.target + shorter_turn(other.target - here.target), other.thumbnail)
+            other._replace(target=here.target + shorter_turn(other.target - here.target))
             for other in self.seen
+            if other.elevation == here.elevation
         ]
         if self._by_hand:  # a hand is not exact, so take the greatest contrast
             others.sort(key=lambda other: -gap(other.thumbnail, here.thumbnail))
@@ -124,19 +151,31 @@ class Watchdog:
             if far_enough and self.scanner.contrast(other.thumbnail, here.thumbnail):
                 self._swing(other, here, suspect=here)
                 return True
+        if self.landmarks and self.landmarks[0].elevation != here.elevation:
+            self._swing(*self._nearby(self.landmarks))
+            self.scanner.revisit(here)
+            return True
         return False
 
     def best_landmark(self) -> Shot:
         """One of the two may lie in a plain sector, where no angle can be told from the next."""
         first, second = self.landmarks
+        self.scanner.tilt_to(second.elevation)
         onward = self.scanner.look(self.scanner.table.unwrap(second.target) + NEAR)
         return second if self.scanner.contrast(onward.thumbnail, second.thumbnail) else first
 
     def carry_on(self, offset: float, earlier: Iterable[Shot]) -> None:
         """Join an interrupted scan, to which our angles are `offset` degrees more."""
         self.landmarks = [look.turned(offset) for look in self.landmarks]
+        if self.scanner.tilt:  # its elevations may have been renamed too
+            self.start_tilting(self.scanner.tilt)
         self.seen = [*self.landmarks, *earlier]
         self._proved, self._doubtful = self.seen[-1], None
+
+    def _nearby(self, shots: list[Shot]) -> list[Shot]:
+        """The same, by as many whole turns on as is handiest from here."""
+        unwrap = self.scanner.table.unwrap
+        return [shot.turned(unwrap(shots[0].target) - shots[0].target) for shot in shots]
 
     def _probe(self) -> tuple[list[Shot], list[Shot]]:
         """Turn until two looks in a row differ. Gives all the looks, and that pair drawn close."""
@@ -167,7 +206,7 @@ class Watchdog:
         A `suspect`, one of the two, was taken a moment ago and so must come back almost exactly.
         """
         slack = 0.45 if self._by_hand else 0.25
-        away, back = (self.scanner.look(look.target) for look in (there, here))
+        away, back = map(self.scanner.revisit, (there, here))
         repeated = True
         if suspect and not self._by_hand:
             change = sure_gap((back if suspect is here else away).thumbnail, suspect.thumbnail)
@@ -180,11 +219,10 @@ class Watchdog:
             return [away, back]
         if not self.scanner.differ(away.thumbnail, back.thumbnail):
             raise RunError(
-                f"The picture has stopped changing: {there.target % 360:.0f} and "
-                f"{here.target % 360:.0f} degrees looked different before, and now look the same. "
-                f"{_CAUSES}."
+                f"The picture has stopped changing: {self._place(there)} and {self._place(here)} "
+                f"looked different before, and now look the same. {_CAUSES}."
             )
-        raise _not_as_before(here.target)
+        raise self._not_as_before(here)
 
     def _never_changed(self) -> RunError:
         return RunError(
@@ -192,10 +230,14 @@ class Watchdog:
             "If the object truly looks the same from every side, add --featureless."
         )
 
+    def _not_as_before(self, shot: Shot) -> RunError:
+        axes = "table or the tilt axis" if self.scanner.tilt else "table"
+        return RunError(
+            f"The view near {self._place(shot)} is not what it was. The {axes} may have jammed or "
+            "slipped, the camera may have frozen for a while, something may have been nudged, or "
+            "table.units_per_degree may be wrong. `rig check` tells which."
+        )
 
-def _not_as_before(target: float) -> RunError:
-    return RunError(
-        f"The view near {target % 360:.0f} degrees is not what it was. The table may have jammed "
-        "or slipped, the camera may have frozen for a while, something may have been nudged, or "
-        "table.units_per_degree may be wrong. `rig check` tells which."
-    )
+    def _place(self, shot: Shot) -> str:
+        height = f" at elevation {shot.elevation:g}" if self.scanner.tilt else ""
+        return f"{shot.target % 360:.0f} degrees{height}"

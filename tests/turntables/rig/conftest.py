@@ -19,8 +19,8 @@ def rehearsal(tmp_path, monkeypatch):
     """Starts a simulated rig with a fast table. Its rig file is `.file`."""
     monkeypatch.setattr(scanner, "_CLOCK_TICK", 0)  # these streams have no time stamp
 
-    def start(dialect="grbl", scene=LOPSIDED, camera="", table="speed = 2000", **faults):
-        rig = stack.enter_context(Rehearsal(scene, dialect, Faults(**faults), frame_rate=60))
+    def start(dialect="grbl", scene=LOPSIDED, camera="", table="speed = 2000", tilt=None, **faults):
+        rig = stack.enter_context(Rehearsal(scene, dialect, Faults(**faults), 60, tilt))
         rig.file = tmp_path / "bench.toml"
         rig.file.write_text(
             f'[camera]\ndevice = "{rig.webcam.url}"\nsettle = 0.06\n{camera}\n'

@@ -1,5 +1,7 @@
 """Small, quick pictures of a painted drum before a still backdrop, for any angle."""
 
+from functools import lru_cache
+
 import cv2
 import numpy as np
 
@@ -27,6 +29,34 @@ def drum(paint=lambda angle: True, folds=1, seed=0, contrast=70):
     return picture
 
 
+def globe(contrast=70, camera_tilts=True, seed=0):
+    """A spotted ball, for any angle and elevation, before a wall that is brighter at the top."""
+    random = np.random.default_rng(seed)
+    wall = np.linspace(170, 50, 512)[:, None] + cv2.resize(
+        random.uniform(-9, 9, (24, 5)), (64, 512)
+    )
+    spots = cv2.GaussianBlur(random.normal(size=(128, 128)), (0, 0), 2.5)
+    spots = np.float32(125 + contrast * np.tanh(spots / spots.std()))
+    right, up = np.meshgrid(np.arange(-31.5, 32) / 26, np.arange(31.5, -32, -1) / 26)
+    near = np.sqrt(np.maximum(1 - right**2 - up**2, 0))
+
+    @lru_cache(maxsize=16)
+    def picture(angle, elevation):
+        turn, tilt = np.radians([angle, elevation])
+        z = up * np.cos(tilt) + near * np.sin(tilt)
+        y = up * np.sin(tilt) - near * np.cos(tilt)
+        x, y = right * np.cos(turn) + y * np.sin(turn), y * np.cos(turn) - right * np.sin(turn)
+        maps = (np.float32(64 + 40 * a + 20 * b) for a, b in ((x, y), (z, -y)))
+        behind = cv2.getRectSubPix(
+            np.float32(wall), (64, 64), (31.5, 200 + 2 * elevation * camera_tilts)
+        )
+        scene = np.where(near > 0, cv2.remap(spots, *maps, cv2.INTER_LINEAR), behind)
+        return np.dstack([scene.round().astype(np.uint8)] * 3)
+
+    return picture
+
+
+GLOBE = globe()
 LOPSIDED = drum()
 PLAIN = drum(lambda angle: False)
 PLAIN_AT_FIRST = drum(lambda angle: 130 < angle < 230)

@@ -301,9 +301,9 @@ def test_the_plug_in_in_the_manual_is_found_and_conforms(rehearsal, tmp_path, mo
         def execute(self, line):
             word, *numbers = line.split()
             if word == "GOTO":
-                self.drive(*map(float, numbers))
+                self.axes["X"].drive(*map(float, numbers))
                 yield from self.finish_motion()
-            self.say(f"{self.count / self.steps_per_unit}" if word == "WHERE" else "DONE")
+            self.say(f"{self.axes['X'].position}" if word == "WHERE" else "DONE")
 
     rig = rehearsal()
     with rig.lock:

@@ -65,8 +65,8 @@ class Replay:
             self.now += 0.0005
 
     def reach(self, position):
-        steps = round(position * self.firmware.steps_per_unit)
-        self.run(lambda: self.firmware.count == steps or not self.motor.moving)
+        steps = round(position * self.firmware.axes["X"].steps_per_unit)
+        self.run(lambda: self.firmware.axes["X"].count == steps or not self.motor.moving)
 
 
 @pytest.mark.parametrize("name", RECORDINGS)

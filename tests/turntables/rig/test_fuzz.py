@@ -67,7 +67,9 @@ def test_damaged_replies(monkeypatch, dialect):
             table = Axis(find_driver(settings.driver)(settings))
             table.move(40)
             table.move(10)
-            assert line.firmware.count / STEPS_PER_DEGREE == pytest.approx(10, abs=0.4), seed
+            assert line.firmware.axes["X"].count / STEPS_PER_DEGREE == pytest.approx(10, abs=0.4), (
+                seed
+            )
             finished += 1
     assert 15 < finished < 150
 

@@ -36,6 +36,7 @@ class World:
         self.h264 = None  # an `H264`
         self.unplugged = False
         self.by_hand = False
+        self.arm = None  # an `Arm`; the scene then takes the elevation too
         vars(self).update(faults)
         self.now, self.angle, self.slack = 0.0, 0.0, self.backlash / 2
         self.moves = [(-math.inf, -math.inf, 0.0, 0.0)]  # start and end, in time and angle
@@ -48,9 +49,11 @@ class World:
     def monotonic(self):
         return self.now
 
-    def open(self, camera=None, table=None, record=None, **options):
+    def open(self, camera=None, table=None, record=None, tilt=None, **options):
         settings = RigSettings(
-            camera={"device": 0} | (camera or {}), table={"driver": "virtual"} | (table or {})
+            camera={"device": 0} | (camera or {}),
+            table={"driver": "virtual"} | (table or {}),
+            tilt=tilt,
         )
         return Rig(settings, SourceOptions(**options), record=record)
 
@@ -79,6 +82,27 @@ class World:
             return origin + (target - origin) * share * share * (3 - 2 * share)
         since = min(time - end, 99)
         return target + self.vibration * math.exp(-since / 0.2) * math.sin(25 * since)
+
+
+class Arm(World):
+    """A tilt axis with the table's kinds of fault, on the world's clock."""
+
+    def __init__(self, world, angle=0.0, **faults):
+        self.world, self.angle, self.gear, self.by_hand = world, angle, 1.0, False
+        self.backlash = self.slack = self.vibration = 0.0
+        self.jam, self.floor, self.seized = math.inf, -math.inf, False
+        vars(self).update(faults)
+        self.moves, self.targets = [(-math.inf, -math.inf, angle, angle)], []
+
+    now = property(lambda self: self.world.now, lambda self, now: setattr(self.world, "now", now))
+
+    def turn(self, degrees, seconds):
+        super().turn(max(degrees, self.floor - self.angle), seconds)
+
+    @property
+    def reach(self):
+        """The lowest and the highest elevation that it has really been at."""
+        return min(move[3] for move in self.moves), max(move[3] for move in self.moves)
 
 
 class H264:
@@ -118,6 +142,9 @@ class Motor(Driver):
         turn, self.count = target - self.count, target
         self.world.turn(turn / self.world.gear, 0.05 + abs(turn) / self.settings.feed)
 
+    def second_axis(self, settings):
+        return Motor(self.world.arm, settings)
+
     def stop(self):
         pass
 
@@ -143,7 +170,8 @@ class Grabber:
         world.now = max(world.now, self.time)
         previous = self.picture
         if not world.freeze or self.shown is None:
-            scene = world.scene(world.angle_at(self.time - world.lag))
+            axes = filter(None, (world, world.arm))
+            scene = world.scene(*(axis.angle_at(self.time - world.lag) for axis in axes))
             self.shown = scene * world.gain(self.time) + 255 * world.offset(self.time)
         if previous is None or not (world.freeze == "exact" or self.time < world.held):
             grain = 255 * world.noise * world.random.standard_normal((*self.shown.shape[:2], 1))

@@ -1,7 +1,9 @@
 """What the rig asks of a motor's controller."""
 
+import math
 from abc import ABC, abstractmethod
 
+from active_vision.errors import InputError
 from active_vision.turntables.rig.settings import TableSettings
 
 
@@ -14,6 +16,7 @@ class Driver(ABC):
 
     resolution: float = 0.0  # one motor step in the controller's units; 0 if unknown
     by_hand: bool = False  # True if a person turns the table
+    bounds = (-math.inf, math.inf)  # set by the caller, for a driver that adds moves of its own
 
     def __init__(self, settings: TableSettings) -> None:
         self.settings = settings
@@ -29,6 +32,10 @@ class Driver(ABC):
     @abstractmethod
     def stop(self) -> None:
         """Halt a move that was interrupted."""
+
+    def second_axis(self, settings: TableSettings) -> "Driver":
+        """A driver for `settings.axis` that shares this one's connection, and is never closed."""
+        raise InputError(f"The {settings.driver} driver has no second axis. Leave out [tilt].")
 
     def close(self) -> None:  # noqa: B027
         """Let go of the controller."""

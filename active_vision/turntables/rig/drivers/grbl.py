@@ -1,5 +1,7 @@
 """Grbl 1.1, grblHAL and FluidNC."""
 
+import copy
+import operator
 import re
 import time
 from collections.abc import Container
@@ -7,7 +9,9 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from active_vision.errors import InputError, RunError
+from active_vision.turntables.rig.drivers.base import Driver
 from active_vision.turntables.rig.drivers.link import SerialDriver
+from active_vision.turntables.rig.settings import TableSettings
 
 _POLL = 0.2  # Grbl asks for five status requests a second at most
 _HOMING = 60.0  # seconds for a turn at the factory homing rate of 500 units a minute, and more
@@ -37,9 +41,8 @@ class Grbl(SerialDriver):
     separator = "|"  # of the fields in a status report
 
     def connect(self) -> None:
-        self._axis = self.settings.axis.upper()
         self._connecting = True
-        self._offset: float | None = None
+        self._offsets: list[float] = []  # of the work coordinates on each axis; empty if unknown
         self._unit, self._position = 1.0, 0.0
         # An interrupted scan may have left the table moving or held.
         state = self._await(("Idle", "Alarm", self.held)).state
@@ -62,16 +65,23 @@ class Grbl(SerialDriver):
         self._prepare()
         self._connecting = False
 
+    def second_axis(self, settings: TableSettings) -> Driver:
+        other = copy.copy(self)  # it shares the link, and the offsets that a reset changes
+        other.settings, other.resolution = settings, 0.0
+        other._read_settings()
+        return other
+
     def position(self) -> float:
         coordinates = self._await(("Idle",)).coordinates
         if "MPos" in coordinates:
             self._position = self._unit * coordinates["MPos"]
         else:
-            self._position = self._unit * (coordinates["WPos"] + (self._offset or 0.0))
+            self._position = self._unit * (coordinates["WPos"] + self._offset)
         return self._position
 
     def move(self, target: float) -> None:
-        self._command(f"G1 {self._axis}{self._in_work(target):.4f} F{60 * self.settings.feed:.3f}")
+        axis, feed = self.settings.axis.upper(), 60 * self.settings.feed
+        self._command(f"G1 {axis}{self._in_work(target):.4f} F{feed:.3f}")
         # That was only queued. A dwell is answered when the motion before it has ended.
         self._command("G4 P0.01", travel=abs(target - self._position))
 
@@ -79,12 +89,20 @@ class Grbl(SerialDriver):
         if self._brake() != "Alarm":
             self._prepare()
 
+    @property
+    def _index(self) -> int:
+        return "XYZABC".index(self.settings.axis.upper())
+
+    @property
+    def _offset(self) -> float:
+        return self._offsets[self._index] if self._index < len(self._offsets) else 0.0
+
     def _brake(self) -> str:
         """Hold, then reset to forget the move: a reset in motion would raise an alarm."""
         self.link.write("!")
         state = self._await((self.held, "Idle", "Alarm")).state
         self.link.write(_RESET)
-        self._offset = None
+        self._offsets.clear()
         # A pending line may yield a stray `ok` before the banner.
         any(_BANNER.match(line) for line in self.link.lines(self.link.timeout))
         return state
@@ -93,12 +111,12 @@ class Grbl(SerialDriver):
         """Restore what a reset loses. The work offset comes with one report in ten or so."""
         self._set_modes()
         for _ in range(12):
-            if self._offset is None:
+            if not self._offsets:
                 self._status()
 
     def _in_work(self, position: float) -> float:
         """From machine coordinates, which outlive a reset, to those that G-code takes."""
-        return position - self._unit * (self._offset or 0.0)
+        return position - self._unit * self._offset
 
     def _clear_line(self) -> None:
         """End any half-sent line. A blank line also clears grblHAL's sticky error."""
@@ -117,7 +135,7 @@ class Grbl(SerialDriver):
         stored = dict(re.findall(r"\$(\d+)=(\d+\.?\d*)", "\n".join(lines)))
         if float(stored.get("13", 0)):
             self._unit = 25.4
-        if steps := float(stored.get(str(100 + "XYZABC".index(self._axis)), 0)):
+        if steps := float(stored.get(str(100 + self._index), 0)):
             self.resolution = 1 / steps
 
     def _command(self, command: str, travel: float = 0.0) -> list[str]:
@@ -176,13 +194,13 @@ class Grbl(SerialDriver):
                 f"The controller on {self.link.name} does not speak {self.settings.driver}. The "
                 'drivers are "grbl" for Grbl 1.1 and later, and "horus" for a Ciclop.'
             )
-        index = "XYZABC".index(self._axis)
-        if any(values.count(",") < index for _, values in fields):
-            raise InputError(f"The table's controller has no {self._axis} axis. Set table.axis.")
-        coordinates = {name: float(values.split(",")[index]) for name, values in fields}
-        self._offset = coordinates.pop("WCO", self._offset)
-        if len(coordinates) == 2:
-            self._offset = coordinates["MPos"] - coordinates["WPos"]
+        axes = {name: [float(value) for value in values.split(",")] for name, values in fields}
+        if min(map(len, axes.values())) <= self._index:
+            raise self.no_such_axis()
+        self._offsets[:] = axes.pop("WCO", self._offsets)
+        if len(axes) == 2:
+            self._offsets[:] = map(operator.sub, axes["MPos"], axes["WPos"])
+        coordinates = {name: values[self._index] for name, values in axes.items()}
         # Only the substate of a hold matters. grblHAL also numbers others, as in Alarm:11.
         return Status(report[1] + (report[2] or "") * (report[1] == "Hold"), coordinates)
 

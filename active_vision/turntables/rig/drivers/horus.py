@@ -3,12 +3,14 @@
 from contextlib import suppress
 
 from active_vision.errors import RunError
+from active_vision.turntables.rig.drivers.base import Driver
 from active_vision.turntables.rig.drivers.grbl import Grbl
 
 
 class Horus(Grbl):
     held = "Queue"
     separator = ","
+    second_axis = Driver.second_axis
 
     def move(self, target: float) -> None:
         # This is answered when the motion has ended.

@@ -106,5 +106,9 @@ class SerialDriver(Driver):
     def connect(self) -> None:
         """Wait for the controller to wake, and put it in the modes that `move` needs."""
 
+    def no_such_axis(self) -> InputError:
+        axis = self.settings.axis.upper()
+        return InputError(f"The controller has no {axis} axis. Set table.axis or tilt.axis.")
+
     def close(self) -> None:
         self.link.close()

@@ -1,10 +1,13 @@
 """Marlin 2, on a 3D printer's board."""
 
+import copy
 import re
 import time
 
-from active_vision.errors import InputError, RunError
+from active_vision.errors import RunError
+from active_vision.turntables.rig.drivers.base import Driver
 from active_vision.turntables.rig.drivers.link import SerialDriver
+from active_vision.turntables.rig.settings import TableSettings
 
 _POSITION = re.compile(r"X: ?-?\d.*Y: ?-?\d")
 # Marlin follows most failures with `ok`, so the complaint is the only sign.
@@ -24,6 +27,12 @@ class Marlin(SerialDriver):
         self._command("M400", travel=360 * abs(self.settings.units_per_degree))
         self._position, self._count = self._report()
 
+    def second_axis(self, settings: TableSettings) -> Driver:
+        other = copy.copy(self)
+        other.settings, other._axis, other.resolution = settings, settings.axis.upper(), 0.0
+        other._position, other._count = other._report()
+        return other
+
     def position(self) -> float:
         return self._position
 
@@ -34,7 +43,8 @@ class Marlin(SerialDriver):
         if count is not None and self._count == count and 0 < abs(self._position - before) < turn:
             # Marlin puts off a move of a few steps, yet reports it made. Take a run at it.
             away = max(turn, 2 * _SHORTEST_MOVE * self.resolution)
-            self._go(target - away if target > before else target + away)
+            low, high = self.bounds
+            self._go(max(target - away, low) if target > before else min(target + away, high))
             self._go(target)
         if abs(self._position - target) > 0.02:
             raise RunError(
@@ -83,7 +93,7 @@ class Marlin(SerialDriver):
                     for part in report.partition("Count")[::2]
                 )
                 if position is None:
-                    raise InputError(f"The controller has no {self._axis} axis. Set table.axis.")
+                    raise self.no_such_axis()
                 return float(position[1]), round(float(count[1])) if count else None
         raise self.link.silence()
 

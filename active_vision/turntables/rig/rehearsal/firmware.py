@@ -9,6 +9,30 @@ from active_vision.turntables.rig.rehearsal.motor import STEPS_PER_DEGREE, Motor
 Work = Iterator[None]  # a command in progress, which yields while it must wait
 
 
+class Channel:
+    """What a controller knows of one axis."""
+
+    def __init__(self, motor: Motor) -> None:
+        self.motor, self.zero, self.steps_per_unit = motor, 0, STEPS_PER_DEGREE
+        self.planned = self.offset = 0.0  # the last target in machine units, and G92's shift
+
+    @property
+    def count(self) -> int:
+        return self.motor.steps - self.zero
+
+    @property
+    def position(self) -> float:
+        return self.count / self.steps_per_unit
+
+    def set_zero(self) -> None:
+        self.zero, self.planned = self.motor.steps, 0.0
+
+    def drive(self, position: float, speed: float) -> None:
+        """Start for a machine position, at `speed` units a second."""
+        self.planned, target = position, self.zero + round(position * self.steps_per_unit)
+        self.motor.go(target, speed * self.steps_per_unit)
+
+
 class Firmware(ABC):
     """Bytes in by `receive`, bytes out by `poll`. It does no input or output of its own."""
 
@@ -16,8 +40,8 @@ class Firmware(ABC):
     line_ends = "\r\n"
 
     def __init__(self, motor: Motor) -> None:
-        self.motor = motor
-        self.steps_per_unit = STEPS_PER_DEGREE
+        self.clock = motor.clock
+        self.axes = {"X": Channel(motor), "Y": Channel(Motor(motor.clock))}
         self.mute = False
         self._typed = ""
         self._lines: deque[str] = deque()
@@ -26,9 +50,11 @@ class Firmware(ABC):
         self.power_up()
 
     def power_up(self) -> None:
-        """Start, or reboot: the motor stops, and its position is forgotten."""
-        self.motor.halt()
-        self.zero = self.motor.steps
+        """Start, or reboot: the motors stop, and their positions are forgotten."""
+        self.halt()
+        for axis in self.axes.values():
+            axis.set_zero()
+            axis.offset = 0.0
         self.mute = False
         self.forget()
 
@@ -73,13 +99,16 @@ class Firmware(ABC):
         return busy
 
     @property
-    def count(self) -> int:
-        return self.motor.steps - self.zero
+    def moving(self) -> bool:
+        return any(axis.motor.moving for axis in self.axes.values())
 
-    def drive(self, position: float, speed: float) -> None:
-        """Start for a machine position, at `speed` units a second."""
-        target = self.zero + round(position * self.steps_per_unit)
-        self.motor.go(target, speed * self.steps_per_unit)
+    def halt(self) -> None:
+        for axis in self.axes.values():
+            axis.motor.halt()
+
+    def named(self, values: dict[str, float]) -> list[tuple[Channel, float]]:
+        """The axes that a line names, each with its number."""
+        return [(axis, values[name]) for name, axis in self.axes.items() if name in values]
 
     @staticmethod
     def wait_while(condition: Callable[[], object]) -> Work:

@@ -1,4 +1,4 @@
-"""Grbl 1.1 and its relatives, as far as a turntable uses them: one axis, and no jogging."""
+"""Grbl 1.1 and its relatives, as far as a turntable uses them: two axes, and no jogging."""
 
 import re
 from typing import ClassVar
@@ -30,7 +30,6 @@ class GrblFirmware(Firmware):
     feed_time = 60.0  # seconds in the unit of F
 
     _hold: float | None  # when the braking ends
-    _planned: float  # the last target, in machine units
     _feed: float
     _relative: bool
 
@@ -42,6 +41,7 @@ class GrblFirmware(Firmware):
             20: 0.0,
             22: 0.0,
             100: STEPS_PER_DEGREE,
+            101: STEPS_PER_DEGREE,
             110: 1e6,
             120: 180,
         }
@@ -50,12 +50,11 @@ class GrblFirmware(Firmware):
     def power_up(self) -> None:
         super().power_up()
         self.alarm = bool(self.stored[22])
-        self.offset = 0.0
         self._start()
 
     def raise_alarm(self, code: int) -> None:
         """Trip a limit, after which nothing is answered until a reset."""
-        self.motor.halt()
+        self.halt()
         self.say(f"ALARM:{code}", "[MSG:Reset to continue]")
         self.alarm = self.mute = True
 
@@ -67,8 +66,8 @@ class GrblFirmware(Firmware):
         elif character == "?":
             self.say(self.status())
         elif character == "!" and self._hold is None and not self.alarm:
-            self._hold = self.motor.clock() + (_BRAKING if self.motor.moving else 0.0)
-            self.motor.halt()
+            self._hold = self.clock() + (_BRAKING if self.moving else 0.0)
+            self.halt()
         elif character == "~" and self._hold is not None:
             self._hold = None
             self.resume()
@@ -77,28 +76,29 @@ class GrblFirmware(Firmware):
         return True
 
     def resume(self) -> None:
-        self.drive(self._planned, self._speed)
+        for axis in self.axes.values():
+            axis.drive(axis.planned, self._speed)
 
     @property
     def state(self) -> str:
         if self.alarm:
             return "Alarm"
         if self._hold is not None:
-            return self.holding if self.motor.clock() < self._hold else self.held
-        return "Run" if self.motor.moving else "Idle"
+            return self.holding if self.clock() < self._hold else self.held
+        return "Run" if self.moving else "Idle"
 
     def status(self) -> str:
-        def axes(name: str, value: float) -> str:
-            if self.stored[13]:
-                return f"{name}:{value / 25.4:.4f},0.0000,0.0000"
-            return f"{name}:{value:.3f},0.000,0.000"
+        def field(name: str, values: list[float]) -> str:
+            shown = (f"{v / 25.4:.4f}" if self.stored[13] else f"{v:.3f}" for v in [*values, 0])
+            return f"{name}:{','.join(shown)}"
 
-        machine = self.count / self.steps_per_unit
-        in_machine = int(self.stored[10]) & 1
-        position = axes("MPos", machine) if in_machine else axes("WPos", machine - self.offset)
-        fields = [self.state, position, f"FS:{60 * self._speed * self.motor.moving:.0f},0"]
+        axes = self.axes.values()
+        position = field("WPos", [axis.position - axis.offset for axis in axes])
+        if int(self.stored[10]) & 1:
+            position = field("MPos", [axis.position for axis in axes])
+        fields = [self.state, position, f"FS:{60 * self._speed * self.moving:.0f},0"]
         if self._reports % 10 == 0:
-            fields.append(axes("WCO", self.offset))
+            fields.append(field("WCO", [axis.offset for axis in axes]))
         self._reports += 1
         return f"<{'|'.join(fields)}>"
 
@@ -121,25 +121,25 @@ class GrblFirmware(Firmware):
 
     def obey(self, codes: set[str], values: dict[str, float]) -> Work:
         feed = values.get("F", self._feed)
-        if "G1" in codes and "X" in values and not feed:
+        if "G1" in codes and self.named(values) and not feed:
             raise RefusedError("feed")
         self._feed = feed
         self._relative = "G91" in codes or (self._relative and "G90" not in codes)
-        if "G4" in codes or "X" in values:
+        if "G4" in codes or self.named(values):
             yield from self.finish_motion()
-        if "G92" in codes:
-            self.offset, self._reports = self._planned - values.get("X", 0.0), 0
-        elif "X" in values:
-            target = values["X"] + (self._planned if self._relative else self.offset)
+        for axis, value in self.named(values):
+            if "G92" in codes:
+                axis.offset, self._reports = axis.planned - value, 0
+                continue
+            target = value + (axis.planned if self._relative else axis.offset)
             while self.breaks_limits(target):
                 self.raise_alarm(2)
                 yield
-            self._planned = target
             self._speed = min(feed or self.stored[110], self.stored[110]) / self.feed_time
-            self.drive(target, self._speed)
+            axis.drive(target, self._speed)
 
     def finish_motion(self) -> Work:
-        yield from self.wait_while(lambda: self.motor.moving or self._hold is not None)
+        yield from self.wait_while(lambda: self.moving or self._hold is not None)
 
     def breaks_limits(self, target: float) -> bool:
         return bool(self.stored[20]) and not -200 <= target <= 0
@@ -151,7 +151,8 @@ class GrblFirmware(Firmware):
         ]
 
     def after_reset(self, was_busy: bool) -> None:
-        self.offset = 0.0
+        for axis in self.axes.values():
+            axis.offset = 0.0
         if was_busy:
             self.say("ok")
 
@@ -177,7 +178,7 @@ class GrblFirmware(Firmware):
             if self.alarm:
                 self.say(self.unlocked)
             self.alarm = False
-        elif self.motor.moving:
+        elif self.moving:
             raise RefusedError("busy")
         elif line in ("$", "I"):
             self.say(*(self.build if line == "I" else self.setting_lines()))
@@ -189,7 +190,9 @@ class GrblFirmware(Firmware):
             if line == "20=1" and not self.stored[22]:
                 raise RefusedError("limits")
             self.stored[int(setting[1])] = float(setting[2])
-            self.steps_per_unit, self._reports = self.stored[100], 0
+            for number, axis in enumerate(self.axes.values(), 100):
+                axis.steps_per_unit = self.stored[number]
+            self._reports = 0
         else:
             raise RefusedError("setting")
 
@@ -197,13 +200,14 @@ class GrblFirmware(Firmware):
         if self.state in ("Run", self.holding):
             self.alarm = True
             self.say(self.reset_alarm)
-        self.motor.halt()
+        self.halt()
         self.mute = False
         self.after_reset(self.forget())
         self._start()
 
     def _start(self) -> None:
-        self._planned = self.count / self.steps_per_unit
+        for axis in self.axes.values():
+            axis.planned = axis.position
         self._feed, self._speed, self._relative, self._reports = 0.0, 1.0, False, 0
         self._hold = None
         self.say("", self.banner, *[self.locked] * self.alarm)
@@ -264,14 +268,14 @@ class HorusFirmware(GrblFirmware):
             super().enqueue(line)
 
     def status(self) -> str:
-        axes = f"{self.count / self.steps_per_unit:.3f},0.000,0.000"
+        axes = f"{self.axes['X'].position:.3f},0.000,0.000"
         return f"<{self.state},MPos:{axes},WPos:{axes}>"
 
     def obey(self, codes: set[str], values: dict[str, float]) -> Work:
         if "G50" in codes:
-            self.zero, self._planned = self.motor.steps, 0.0
+            self.axes["X"].set_zero()
         yield from super().obey(codes, values)
         yield from self.finish_motion()
 
     def setting_lines(self) -> list[str]:
-        return ["$13=0 (report inches, bool)", f"$100={self.steps_per_unit:.3f} (x, step/deg)"]
+        return ["$13=0 (report inches, bool)", f"$100={self.stored[100]:.3f} (x, step/deg)"]

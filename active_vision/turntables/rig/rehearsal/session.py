@@ -5,7 +5,7 @@ import os
 import select
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -40,11 +40,14 @@ class Faults:
     vibration: float = 0.0  # degrees by which the platter rings after a move
     jam: float | None = None  # the angle, not wrapped, at which the platter sticks
     gear: float = 1.0  # turns of the motor for one of the platter
+    tilt_jam: float | None = None  # the elevation at which the tilt axis sticks as it rises
+    tilt_gear: float = 1.0
 
     def __post_init__(self) -> None:
         limits = {
             "lag": (0, 300), "noise": (0, 0.5), "drift": (0, 0.5), "backlash": (0, 45),
             "vibration": (0, 45), "jam": (0, 1e6), "gear": (0.01, 100),
+            "tilt_jam": (-90, 90), "tilt_gear": (0.01, 100),
         }  # fmt: skip
         for name, (low, high) in limits.items():
             if (value := getattr(self, name)) is not None and not low <= value <= high:
@@ -52,25 +55,43 @@ class Faults:
 
 
 class Rehearsal:
-    """A rig with no hardware. `picture` gives the view at an angle. Use it in a `with` block."""
+    """A rig with no hardware. Use it in a `with` block.
+
+    `picture` gives the view at an angle. With `tilt`, the lowest and the highest elevation of a
+    second axis, it takes the elevation too. That axis starts as near to level as it can.
+    """
 
     def __init__(
         self,
-        picture: Callable[[float], Picture],
+        picture: Callable[..., Picture],
         dialect: str = "grbl",
         faults: Faults | None = None,
         frame_rate: float = 30.0,
+        tilt: Sequence[float] | None = None,
     ) -> None:
         if dialect not in DIALECTS:
             raise InputError(f"There is no dialect {dialect!r}. Choose from {', '.join(DIALECTS)}.")
         if os.name != "posix":
             raise InputError("A simulated rig needs a pseudo-terminal: use Linux, macOS or WSL.")
+        if tilt is not None and dialect == "horus":
+            raise InputError("A Ciclop has one axis. Choose another driver to tilt.")
+        if tilt is not None and not (len(tilt) == 2 and -90 <= tilt[0] <= tilt[1] - 10 <= 80):
+            raise InputError(
+                "Give the tilt as two elevations within 90 degrees of level, the second at "
+                "least 10 above the first."
+            )
         import tty
 
         faults, motor = faults or Faults(), Motor()
         self.driver = dialect.removesuffix("hal")
         self.firmware = DIALECTS[dialect](motor)
         self.platter = Platter(motor, faults.gear, faults.backlash, faults.vibration, faults.jam)
+        self.tilt, self._start = tilt, min(max(0.0, tilt[0]), tilt[1]) if tilt else 0.0
+        second = self.firmware.axes["Y"].motor
+        self.arm = Platter(
+            second, faults.tilt_gear, faults.backlash, faults.vibration, faults.tilt_jam
+        )
+        self.arm.angle = self._start
         self.lock = threading.Lock()  # hold it to meddle with the firmware
         self.heard = bytearray()  # the last bytes that the host sent
         self._picture = lru_cache(maxsize=64)(picture)
@@ -97,6 +118,10 @@ class Rehearsal:
         camera, port = Device(self.webcam.url, "simulated"), Device(self.port, "simulated")
         # A pseudo-terminal may take only the standard rates, and Marlin's is not one of them.
         write_rig_file(Path(path), self.driver, [camera], [port], baud=115200)
+        if self.tilt:
+            low, high = map(float, self.tilt)
+            with Path(path).open("a", encoding="utf-8") as file:
+                file.write(f"\n[tilt]\nlow = {low}\nhigh = {high}\nstart = {self._start}\n")
         return Path(path)
 
     def __enter__(self) -> Self:
@@ -112,20 +137,25 @@ class Rehearsal:
 
     def _scene(self) -> Picture:
         with self.lock:
-            self.platter.follow()
-            angle = self.platter.shaken_angle()
-        return self._picture(round(angle, 2) % 360)
+            self._follow()
+            angle, elevation = self.platter.shaken_angle(), self.arm.shaken_angle()
+        pose = round(angle, 2) % 360, min(max(round(elevation, 2), -90), 90)
+        return self._picture(*pose) if self.tilt else self._picture(pose[0])
+
+    def _follow(self) -> None:
+        self.platter.follow()
+        self.arm.follow()
 
     def _control(self) -> None:
-        motor = self.platter.motor
+        motors = self.platter.motor, self.arm.motor
         while not self._closing.is_set():
-            wait = min(0.02, motor.ends - motor.clock()) if motor.moving else 0.02
+            wait = min([0.02, *(motor.ends - motor.clock() for motor in motors if motor.moving)])
             asked = select.select([self._line], [], [], max(wait, 0.0))[0]
             with (
                 self.lock,
                 suppress(BlockingIOError),
             ):  # a full line drops bytes, as a real one does
-                self.platter.follow()
+                self._follow()
                 if asked:
                     data = os.read(self._line, 1024)
                     self.heard = self.heard[-100_000:] + data
@@ -139,7 +169,11 @@ class Rehearsal:
 
 @contextmanager
 def rehearse(
-    source: PathLike = "duck", dialect: str = "grbl", faults: Faults | None = None, size: int = 128
+    source: PathLike = "duck",
+    dialect: str = "grbl",
+    faults: Faults | None = None,
+    size: int = 128,
+    tilt: Sequence[float] | None = None,
 ) -> Iterator[Rehearsal]:
     """Run a simulated rig on a PyBullet scene or a mesh, filmed at twice `size`."""
     if source_kind(source) not in ("scene", "mesh"):
@@ -151,5 +185,7 @@ def rehearse(
     with open_source(source, size=size) as scene:
         # A scene's own noise is the same whenever a pose recurs. The webcam adds the real kind.
         cast(SimulatedTurntable, scene).sensor = SensorNoise(Sensor(noise=0))
-        with Rehearsal(lambda angle: scene.capture(angle).picture, dialect, faults) as rehearsal:
-            yield rehearsal
+        with Rehearsal(
+            lambda *pose: scene.capture(*pose).picture, dialect, faults, tilt=tilt
+        ) as rig:
+            yield rig
