@@ -15,6 +15,7 @@ if TYPE_CHECKING:
         explore,
         load_run,
     )
+    from active_vision.export import export_views
     from active_vision.geometry import Camera, Pose, ViewSpace
     from active_vision.recognition import Gallery
     from active_vision.subspace import Eigenspace, IncrementalLDA
@@ -39,6 +40,7 @@ __all__ = [
     "View",
     "ViewSpace",
     "explore",
+    "export_views",
     "load_run",
     "open_source",
 ]
@@ -47,6 +49,7 @@ __all__ = [
 _HOMES = {
     "errors": ("ActiveVisionError", "InputError", "RunError"),
     "exploration": ("Capture", "Explorer", "Move", "Policy", "Run", "Scan", "explore", "load_run"),
+    "export": ("export_views",),
     "geometry": ("Camera", "Pose", "ViewSpace"),
     "recognition": ("Gallery",),
     "subspace": ("Eigenspace", "IncrementalLDA"),

@@ -20,6 +20,7 @@ MAY_IMPORT = {
     "recognition": ENGINE,
     "studies": ENGINE,
     "report": ENGINE | {"recognition", "studies"},
+    "export": ENGINE | {"report"},
 }
 HOMES = {
     "matplotlib": "report",

@@ -11,7 +11,7 @@ from typing import NoReturn
 
 import typer
 
-from active_vision.cli import explore, recognition, render, reproduce, rig, sweep
+from active_vision.cli import explore, export, recognition, render, reproduce, rig, sweep
 from active_vision.errors import InputError, RunError
 
 app = typer.Typer(
@@ -22,7 +22,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for commands in (sweep, explore, render, reproduce, recognition, rig):
+for commands in (sweep, explore, export, render, reproduce, recognition, rig):
     app.add_typer(commands.app)
 
 

@@ -103,5 +103,5 @@ def decode(contents: bytes) -> Picture:
 
 def _encode(picture: Picture, suffix: str, *settings: int) -> bytes:
     """Encode in memory, because OpenCV's own file handling fails on some paths in silence."""
-    pixels = cv2.merge(cv2.split(picture)[::-1])  # OpenCV puts blue first
+    pixels = cv2.merge([*(planes := cv2.split(picture))[2::-1], *planes[3:]])  # blue comes first
     return cv2.imencode(suffix, pixels, settings)[1].tobytes()

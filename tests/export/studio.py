@@ -10,6 +10,7 @@ from PIL import Image
 from scipy.spatial.transform import Rotation
 
 from active_vision import open_source
+from tests.turntables.recorded.filming import blotches
 
 
 class Shots(NamedTuple):
@@ -26,6 +27,20 @@ class Shots(NamedTuple):
             path = folder / f"{prefix}{number:03d}{suffix}"
             Image.fromarray(picture).save(path, quality=92, compress_level=1)
         return folder
+
+
+def speckled_box(folder):
+    """A mesh with detail on every side, and no two sides alike."""
+    corners = [f"v {x} {y} {z}" for x in (-3, 3) for y in (-2, 2) for z in (-3, 3)]
+    sides = [(1, 2, 4, 3), (5, 7, 8, 6), (1, 5, 6, 2), (3, 4, 8, 7), (1, 3, 7, 5), (2, 6, 8, 4)]
+    spots = [f"vt {(n + u) / 6} {v}" for n in range(6) for u, v in ((0, 0), (1, 0), (1, 1), (0, 1))]
+    faces = [
+        "f " + " ".join(f"{corner}/{4 * n + k + 1}" for k, corner in enumerate(side))
+        for n, side in enumerate(sides)
+    ]
+    (folder / "box.obj").write_text("\n".join(corners + spots + faces))
+    cv2.imwrite(folder / "texture.png", blotches(24, 144, (2016, 336), 7))
+    return folder / "box.obj"
 
 
 def render(mesh, angles, width=480, elevation=20, fov=30):

@@ -6,8 +6,9 @@ from pathlib import Path
 import av
 from PIL import Image
 
+from active_vision.imaging.pictures import Mask
 from active_vision.turntables.recorded.clip import Clip, check_limits
-from active_vision.turntables.recorded.pictures import opaque_pixels, opened
+from active_vision.turntables.recorded.pictures import opaque_part, opaque_pixels, opened
 
 
 class Animation(Clip):
@@ -27,9 +28,14 @@ class Animation(Clip):
         return ((number * self._interval, self.frame(number)) for number in range(self.packets))
 
     def frame(self, number: int) -> av.VideoFrame:
+        return av.VideoFrame.from_ndarray(opaque_pixels(self._rgba(number)), format="rgb24")
+
+    def alpha(self, number: int) -> Mask | None:
+        return opaque_part(self._rgba(number))
+
+    def _rgba(self, number: int) -> Image.Image:
         self._image = self._image or Image.open(self.path)
-        pixels = opaque_pixels(_decoded(self._image, number).convert("RGBA"))
-        return av.VideoFrame.from_ndarray(pixels, format="rgb24")
+        return _decoded(self._image, number).convert("RGBA")
 
     def close(self) -> None:
         if self._image is not None:

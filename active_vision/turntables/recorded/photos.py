@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,7 @@ from active_vision.turntables.recorded.numbering import check_degrees, named_ang
 from active_vision.turntables.recorded.pictures import (
     inspect_picture,
     list_pictures,
+    read_alpha,
     read_picture,
     some,
 )
@@ -88,7 +89,7 @@ class Photos(Recording):
         return _read(self.paths[index], self._shape, self.crop, self.size, self.color)
 
     def _origin(self, index: int) -> dict[str, Any]:
-        return {"path": self.paths[index]}
+        return {"path": self.paths[index], "mask": partial(read_alpha, self.paths[index])}
 
     def describe(self) -> dict[str, Any]:
         return super().describe() | {"kind": "photos"}

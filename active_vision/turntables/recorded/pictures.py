@@ -15,7 +15,7 @@ from natsort import natsort_keygen
 from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 
 from active_vision.errors import InputError
-from active_vision.imaging.pictures import Picture
+from active_vision.imaging.pictures import Mask, Picture
 from active_vision.storage import PathLike
 
 PICTURE_SUFFIXES = (
@@ -62,9 +62,26 @@ def read_picture(path: PathLike, reduction: int = 1) -> Picture:
         if reduction > 1:
             image.draft(None, (image.width // reduction, image.height // reduction))
         pixels = _deep_colour(Path(path), image) if _is_deep_colour(image) else opaque_pixels(image)
-        # Both decoders turn a TIFF upright themselves.
-        orientation = 1 if image.format == "TIFF" else _orientation(image)
-    mirror, turns = _UPRIGHT.get(orientation, (0, 0))
+        return _upright(pixels, image)
+
+
+def read_alpha(path: Path) -> Mask | None:
+    """Where a picture is opaque, or None if it is so everywhere."""
+    with opened(path) as image:
+        mask = opaque_part(image)
+        return None if mask is None else _upright(mask, image)
+
+
+def opaque_part(image: Image.Image) -> Mask | None:
+    if not image.has_transparency_data:
+        return None
+    mask = np.asarray(image.convert("RGBA").getchannel("A")) > 127
+    return None if mask.all() else mask
+
+
+def _upright(pixels: Picture, image: Image.Image) -> Picture:
+    # Both decoders turn a TIFF upright themselves.
+    mirror, turns = _UPRIGHT.get(1 if image.format == "TIFF" else _orientation(image), (0, 0))
     return np.ascontiguousarray(np.rot90(pixels[:, ::-1] if mirror else pixels, turns))
 
 

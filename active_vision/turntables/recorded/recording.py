@@ -71,7 +71,7 @@ class Recording(Turntable):
 
     @abstractmethod
     def _origin(self, index: int) -> dict[str, Any]:
-        """The fields of `View` that say where it came from."""
+        """The fields of `View` that say where it came from, and its own transparency."""
 
     def stops(self, start: float = 0.0) -> Angles:
         return self.view_space(start).stops

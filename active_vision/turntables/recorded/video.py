@@ -1,6 +1,7 @@
 """A clip of a table that turns at a steady speed, as a turntable."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -98,9 +99,11 @@ class Video(Recording):
         return working_image(picture, self.size, self.color)
 
     def _origin(self, index: int) -> dict[str, Any]:
+        clip, frame = self._clip, self.frames[index]
         return {
-            "frame": self.frames[index],
-            "time": round(self._times[self.frames[index]].item(), 6),
+            "frame": frame,
+            "time": round(self._times[frame].item(), 6),
+            "mask": partial(clip.alpha, frame) if isinstance(clip, Animation) else None,
         }
 
     def describe(self) -> dict[str, Any]:

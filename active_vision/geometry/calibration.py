@@ -1,0 +1,214 @@
+"""A turntable's cameras from tracks alone, or the reason why the tracks cannot fix them."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from active_vision.errors import InputError
+from active_vision.geometry import bundle
+from active_vision.geometry.bundle import (
+    ANGLE,
+    DISTANCE,
+    DISTORTION,
+    FOCAL,
+    HEIGHT,
+    PAN,
+    PITCH,
+    ROLL,
+    Array,
+    Fit,
+    Tracks,
+    adjust,
+    errors,
+)
+
+# These limits were chosen on the tuning objects of scripts/benchmark_export.py.
+_ROTATION = np.radians(0.45)  # the largest standard error accepted
+_FOCAL, _LONG_FOCAL = 0.03, 0.15  # likewise, as a share: of a usual lens, and of a long one
+_LONG_LENS = 0.1  # radians that the object spans; below this, perspective hardly shows
+_MISFIT = 0.004  # a view's median error, as a share of the object's size
+_SHAKY = 0.85  # the share of the cost that a moving camera leaves, below which it did move
+_SIGHTINGS = 12_000  # for each ring; more would take longer and gain nothing
+_FEWEST_TRACKS = 30
+_BANDS = 6
+
+_PLAIN = (
+    "The object may be too plain, too shiny or too small in the picture, or the steps too wide. "
+    "Take views 10 degrees apart or less, and stand it on something patterned that turns with it."
+)
+_UNSTEADY = (
+    "The pictures may each have been cropped, rescaled or stabilised, or be out of order; or the "
+    "camera, its zoom or the object moved. Give untouched pictures from a camera that stands still."
+)
+
+
+class Turn(NamedTuple):
+    """What is known of the views before they are calibrated."""
+
+    angles: Array  # of each view, in radians, as the source gives them
+    rings: Array  # each view's ring, numbered from 0; a ring's views come together and in order
+    pixel: float  # of the tracked pictures, in the units of `Tracks.place`
+    focal: float | None = None  # in those units, of a lens whose distortion is already undone
+    timed: bool = False  # whether the angles come from a clock, and so cannot be relied on
+
+
+def first_fit(tracks: Tracks, turn: Turn, ring: int) -> Array:
+    """Rough rows for one ring. Both directions of turn are tried, from above and from below."""
+    views = np.flatnonzero(turn.rings == ring)
+    tracks = Tracks.of(*(column[turn.rings[tracks.view] == ring] for column in tracks))
+    tracks = tracks._replace(view=tracks.view - views[0])
+    turn = turn._replace(angles=turn.angles[views], rings=0 * views)
+    if (count := len(tracks.lengths)) < _FEWEST_TRACKS:
+        raise InputError(
+            f"The pictures cannot fix the camera: only {count} points can be followed through "
+            f"three views. {_PLAIN}"
+        )
+    steps = np.diff(tracks.place @ [1, 1j])[np.diff(tracks.point) == 0]
+    rows = np.zeros((len(turn.angles), len(bundle.COLUMNS)))
+    rows[:, FOCAL], rows[:, DISTANCE] = np.log(turn.focal or 1.4), 1
+    rows[:, ROLL] = roll = np.angle((steps**2).sum()) / 2  # points move across the axis
+    rows[:, PAN] = np.median(tracks.place @ [np.cos(roll), np.sin(roll)]) / np.exp(rows[0, FOCAL])
+    slots, few, starts = _slots(turn), _sample(tracks, _SIGHTINGS // 12), []
+    for direction, pitch in ((1, 0.5), (-1, 0.5), (1, -0.5), (-1, -0.5)):
+        rows[:, ANGLE], rows[:, PITCH] = direction * turn.angles, pitch
+        starts.append(adjust(rows, slots, few, 3 * turn.pixel, steps=12))
+    # Perspective alone tells the best from its mirror image in depth, so both are finished.
+    slots, few = _slots(turn, angles=True), _sample(tracks, _SIGHTINGS // 4)
+    best = min(starts, key=lambda fit: fit.cost).rows
+    mirror = best * np.where(np.isin(bundle.COLUMNS, (PITCH, ANGLE)), -1, 1)
+    mirror[:, FOCAL] = best[:, FOCAL] = best[0, FOCAL].clip(max=np.log(turn.focal or 4))
+    fits = [adjust(rows, slots, few, turn.pixel / 2, steps=10) for rows in (best, mirror)]
+    rows = min(fits, key=lambda fit: fit.cost).rows
+    if np.cos(rows[0, ROLL]) < (0.7 if rows[0, PITCH] < 0 else -0.7):  # the same, upside down
+        rows[:, [PITCH, PAN, ANGLE]] *= -1
+        rows[:, ROLL] += np.pi
+    return rows
+
+
+def calibrate(tracks: Tracks, rows: Array, turn: Turn) -> tuple[Array, list[str]]:
+    """Finish the rough `rows` of all the rings. Give them with notes, or raise `InputError`."""
+    every, notes = _sample(tracks, max(_SIGHTINGS * (turn.rings[-1] + 1), 100 * len(rows))), []
+    size = np.ptp(np.quantile(every.place, [0.02, 0.98], axis=0), axis=0).max()
+    for _ in range(2):
+        noise = max(float(np.median(error := errors(rows, every))), 0.05 * turn.pixel) / 2
+        tracks = every.only(error < 10 * noise)
+        rows = adjust(rows, _slots(turn, angles=True), tracks, noise).rows
+    rows = _with_lens(rows, tracks, turn, noise)
+    _check_steady(rows, every, turn, noise, size)
+
+    far, bent = size / np.exp(rows[:, FOCAL]) < _LONG_LENS, bool(rows[:, DISTORTION].any())
+    limits = np.full(rows.shape, np.inf)
+    limits[:, [PITCH, PAN, ROLL, ANGLE]] = _ROTATION
+    limits[:, FOCAL] = np.where(far, _LONG_FOCAL, _FOCAL)
+    fit = _jackknife(rows, _slots(turn, True, bent), tracks, noise)
+    change = corrections(rows, turn)
+    if (fit.spread > limits).any() and not turn.timed and np.ptp(change) < 4 * _ROTATION:
+        rows[:, ANGLE] -= change * directions(rows, turn)
+        given = _jackknife(rows, _slots(turn, False, bent), tracks, noise)
+        if given.cost < 1.05 * fit.cost:
+            fit = given
+            notes.append(
+                "The angles are the source's own. The tracks agree with them, but are too few to "
+                "measure each one."
+            )
+    if not (fit.spread <= limits).all():
+        fewest = np.bincount(tracks.view, minlength=len(rows)).argmin()
+        only_focal = (fit.spread <= limits)[:, FOCAL + 1 :].all()
+        raise InputError(
+            f"The pictures cannot fix the camera: too few points can be followed, "
+            f"above all near {_degrees(turn, fewest)}. {_PLAIN}"
+            + " If you know the intrinsics, give --camera."
+            * int(only_focal)
+        )
+    if (loose := fit.spread[:, FOCAL].max()) > _FOCAL:
+        notes.append(
+            f"The object is so far away that its pictures fix the focal length only to about "
+            f"{2 * loose:.0%}, which hardly changes its shape. If you know it, give --camera."
+        )
+    return fit.rows, notes
+
+
+def directions(rows: Array, turn: Turn) -> Array:
+    """For each view, 1 if the source's angles rise counter-clockwise on its ring, or else -1."""
+    steps = np.diff(rows[:, ANGLE], prepend=0) * (np.diff(turn.rings, prepend=-1) == 0)
+    return np.where(np.bincount(turn.rings, steps) < 0, -1, 1)[turn.rings]
+
+
+def corrections(rows: Array, turn: Turn) -> Array:
+    """What to add to each of the source's angles, in radians. It is 0 where a ring begins."""
+    change = rows[:, ANGLE] * directions(rows, turn) - turn.angles
+    return np.asarray(change - change[np.searchsorted(turn.rings, turn.rings)])
+
+
+def _slots(turn: Turn, angles: bool = False, bent: bool = False) -> Array:
+    """A ring's views share its camera. The first view fixes the frame's place, turn and scale."""
+    slots = len(bundle.COLUMNS) * turn.rings[:, None] + bundle.COLUMNS
+    if angles:
+        slots[:, ANGLE] = slots.max() + 1 + np.arange(len(slots))
+    slots[np.isin(slots, slots[0, [DISTANCE, HEIGHT, ANGLE]])] = -1
+    slots[:, [FOCAL] * bool(turn.focal) + [DISTORTION] * (not bent)] = -1
+    return np.asarray(slots)
+
+
+def _with_lens(rows: Array, tracks: Tracks, turn: Turn, noise: float) -> Array:
+    """Add distortion if the pictures show it, or check the focal length that the user gave."""
+    slots = _slots(turn._replace(focal=None), angles=True, bent=not turn.focal)
+    free, _, spread = adjust(rows, slots, tracks, noise, steps=10)
+    if turn.focal:
+        change = free[0, FOCAL] - np.log(turn.focal)
+        if abs(change) > max(0.05, 6 * spread[0, FOCAL]):
+            raise InputError(
+                f"The pictures show {np.exp(change):.2f} times the focal length that the camera's "
+                "file gives. Check that it is for this lens and zoom, or leave out --camera."
+            )
+        return rows
+    # The errors of tracking look like pincushion distortion, so that needs more proof than barrel.
+    bend, score = free[:, DISTORTION], free[:, DISTORTION] / spread[:, DISTORTION]
+    return free if ((score < -7) | (score > 14)).any() and np.abs(bend).max() < 0.4 else rows
+
+
+def _sample(tracks: Tracks, sightings: int) -> Tracks:
+    chance = sightings / len(tracks.point)
+    return tracks.only(np.random.default_rng(0).random(len(tracks.lengths)) < chance)
+
+
+def _jackknife(rows: Array, slots: Array, tracks: Tracks, noise: float) -> Fit:
+    """Fit, and judge the fit by leaving out each band of the object's height in turn.
+
+    Tracks on one highlight or rounded edge all err alike, so the formal errors are too hopeful.
+    """
+    fit = adjust(rows, slots, tracks, noise, steps=10)
+    points = bundle.triangulate(bundle.poses(rows), tracks, bundle.rays(rows, tracks))[0]
+    bands = points[:, 2].argsort().argsort() * _BANDS // len(points)
+    others = np.array(
+        [adjust(fit.rows, slots, tracks.only(bands != b), noise, 4).rows for b in range(_BANDS)]
+    )
+    others[..., ANGLE] -= others[..., ANGLE].mean(axis=1, keepdims=True)
+    return fit._replace(spread=np.maximum(fit.spread, others.std(axis=0) * np.sqrt(_BANDS - 1)))
+
+
+def _check_steady(rows: Array, tracks: Tracks, turn: Turn, noise: float, size: float) -> None:
+    """Refuse views that fit badly, or that a shaking or zooming camera would pose otherwise."""
+    error = errors(rows, tracks)[tracks.point]
+    each = (error[tracks.view == view] for view in range(len(rows)))
+    misfits = np.array([np.median(e) if len(e) > 5 else 0 for e in each]) / (_MISFIT * size)
+    if misfits.max() > 1 and np.median(misfits) < 0.4:
+        raise InputError(
+            f"The views near {_degrees(turn, misfits.argmax())} do not fit the rest. The camera or "
+            "the object may have moved there, or a picture be out of order, or the step too wide."
+        )
+    if misfits.max() <= 1:
+        slots = np.full(rows.shape, -1)
+        slots[1:, [FOCAL, PITCH, PAN, ANGLE]] = np.arange(4 * len(rows) - 4).reshape(-1, 4)
+        still = adjust(rows, _slots(turn), tracks, noise, steps=1)
+        shaky = adjust(rows, slots, tracks, noise, steps=5)
+        turns = Rotation.from_matrix((bundle.poses(rows).mT @ bundle.poses(shaky.rows))[:, :3, :3])
+        change = (turns * turns.mean().inv()).magnitude().max()
+        if shaky.cost > _SHAKY * still.cost or change < _ROTATION:
+            return
+    raise InputError(f"No one fixed camera explains these views. {_UNSTEADY}")
+
+
+def _degrees(turn: Turn, view: np.intp) -> str:
+    return f"{np.degrees(turn.angles[view]) % 360:.0f} degrees"

@@ -1,0 +1,194 @@
+"""Following corners through the views of a turn (Shi and Tomasi, CVPR 1994).
+
+Lucas-Kanade carries each corner to the next view. Its patch is then aligned, under an affine warp,
+with the patch in which it was first found, so that errors do not add up along the track.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial import KDTree
+
+from active_vision.imaging.pictures import Picture
+
+Array = NDArray[Any]
+
+# These were chosen on the tuning objects of scripts/benchmark_export.py.
+_RADIUS = 7  # of a patch, in pixels
+_CORNERS = 400  # followed at a time, at most
+_LIKENESS = 0.85  # the least correlation with the first patch
+_STRETCH = 2.0  # the most that a patch may be stretched or squeezed
+_FIRMEST = 5.0  # added to every patch's doubt, for what an affine warp cannot explain
+_DAMPING = np.diag(np.array([0.02, 0.02, 1e-4] * 2, np.float32))  # keeps an edge from sliding
+
+_SIDE = 2 * _RADIUS + 1
+_GRID: Array = np.vstack(
+    [np.indices((_SIDE, _SIDE))[::-1].reshape(2, -1) - _RADIUS, np.ones(_SIDE**2)]
+)
+_GRID = _GRID.astype(np.float32)
+_WINDOW = np.exp(-(_GRID[:2] ** 2).sum(axis=0) / (2 * _RADIUS**2))
+_PATCH = np.dtype(
+    [
+        ("track", int),
+        ("age", int),
+        ("warp", np.float32, (2, 3)),  # from the first patch to the latest view
+        ("first", np.float32, _SIDE**2),
+        ("solver", np.float32, (6, _SIDE**2)),  # from a difference of patches to a change of warp
+        ("firmness", np.float32, (2, 2)),
+    ]
+)
+# `firmness` turns a miss into a weighted one. It is small along an edge, where a patch can slide.
+SIGHTING = np.dtype(
+    [("track", int), ("view", int), ("place", float, 2), ("firmness", float, (2, 2))]
+)
+
+
+def follow_corners(
+    frame: Callable[[int], tuple[Picture, Picture]], count: int, closed: bool
+) -> Array:
+    """Every `SIGHTING` in `count` views. `frame(i)` gives one in 8-bit grey, with its mask.
+
+    Corners are followed forwards from where they are found, and then backwards. If `closed`, the
+    first view comes after the last.
+    """
+    sightings, births, total = [], {}, 0
+    for forwards in (True, False):
+        patches, before, motion = np.empty(0, _PATCH), None, np.empty((0, 4))
+        for step in range(2 * count if closed else count):
+            if step >= count and not len(patches):
+                break
+            view = step % count if forwards else -(step + 1) % count
+            now = _Frame(*frame(view))
+            if before:
+                patches, motion = _advance(
+                    patches[patches["age"] < (count - 1) // 2], before, now, motion
+                )
+            before, followed = now, patches
+            if step < count:
+                if forwards:
+                    corners = now.corners(patches["warp"][:, :, 2])
+                    births[view], total = (total, corners), total + len(corners)
+                patches = np.concatenate([patches, _cut(now.image, *births[view])])
+            sightings.append(_sightings(patches if forwards else followed, view))
+    return np.concatenate(sightings)
+
+
+def describe(grey: Picture, places: Array) -> Array:
+    """Upright SIFT descriptors (Lowe, IJCV 2004), by which another ring knows the same corners."""
+    corners = [cv2.KeyPoint(x, y, _RADIUS, 0) for x, y in places.tolist()]
+    found = cv2.SIFT.create().compute(grey, corners)[1] if corners else np.empty((0, 128))
+    return np.asarray(np.sqrt(found / (found.sum(axis=1, keepdims=True) + 1e-6)), np.float32)
+
+
+class _Frame:
+    def __init__(self, grey: Picture, mask: Picture) -> None:
+        # A mask has holes where the object has the backdrop's colour, as dark print may.
+        mask = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, np.ones((9, 9)))
+        cv2.fillPoly(mask, cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], 1)
+        self.inside = cv2.erode(mask, np.ones((11, 11)))
+        self.image = cv2.GaussianBlur(grey.astype(np.float32), (0, 0), 0.8)
+        # The light stays with the camera, so it is mostly detail that goes round with the object.
+        detail = cv2.addWeighted(grey, 2, cv2.blur(grey, (31, 31)), -1.5, 64)
+        self.cutout = cv2.copyTo(detail, mask, np.full_like(grey, 128))
+
+    def corners(self, taken: Array) -> Array:
+        free = self.inside.copy()
+        apart = max(4, int(np.sqrt(cv2.countNonZero(free) / _CORNERS) / 2))
+        for place in taken.round().astype(int).tolist():
+            cv2.circle(free, place, apart, 0, -1)
+        wanted = max(1, _CORNERS - len(taken))
+        found = cv2.goodFeaturesToTrack(self.image, wanted, 0.002, apart, mask=free, blockSize=5)
+        return np.empty((0, 2), np.float32) if found is None else found[:, 0]
+
+
+def _advance(patches: Array, before: _Frame, now: _Frame, motion: Array) -> tuple[Array, Array]:
+    """The patches that are found again, and rows of x, y and how far each one moved.
+
+    Fine texture is lost in a coarse search. So a patch that is missed is looked for again, more
+    narrowly, where the motion of its nearest neighbour would put it.
+    """
+    found, moves = patches[:0], motion[:0]
+    for levels in (4, 2, 1):
+        if not len(patches):
+            break
+        here = patches["warp"][:, :, 2].copy()
+        guess = np.zeros_like(here)
+        if levels < 4 and len(known := moves if len(moves) > 20 else np.vstack([motion, moves])):
+            nearest = KDTree(known[:, :2]).query(here, [1, 2, 3])[1].clip(0, len(known) - 1)
+            guess += np.median(known[nearest, 2:], axis=1)
+        search: Any = {"winSize": (_SIDE, _SIDE), "maxLevel": levels, "criteria": (3, 10, 0.05)}
+        search["flags"] = cv2.OPTFLOW_USE_INITIAL_FLOW
+        there = cv2.calcOpticalFlowPyrLK(before.cutout, now.cutout, here, here + guess, **search)[0]
+        back = cv2.calcOpticalFlowPyrLK(now.cutout, before.cutout, there, there - guess, **search)[
+            0
+        ]
+        if not len(tried := np.flatnonzero(np.hypot(*(back - here).T) < 1.5)):
+            continue
+        moved = patches[tried]
+        moved["warp"][:, :, 2] = there[tried]
+        good = _align(moved, now)
+        found, patches = np.concatenate([found, moved[good]]), np.delete(patches, tried[good])
+        moves = np.vstack([moves, np.hstack([there, there - here])[tried[good]]])
+    found["age"] += 1
+    return found, moves if len(moves) > 20 else motion
+
+
+def _align(patches: Array, frame: _Frame) -> Array:
+    """Refine the warps in place (Baker and Matthews, IJCV 2004), and say which ones fit."""
+    warps = patches["warp"]
+    for _ in range(5):
+        seen = _unit(_sample(frame.image, warps))[0]
+        change = (patches["solver"] @ (seen - patches["first"])[..., None]).reshape(-1, 2, 3)
+        warps -= warps[:, :, :2] @ change
+    stretch = np.abs(np.log(np.linalg.svd(warps[:, :, :2], compute_uv=False) + 1e-9)).max(axis=1)
+    return np.asarray(
+        ((seen * patches["first"]).sum(axis=1) > _LIKENESS)
+        & (np.abs(change[:, :, 2]).max(axis=1) < 0.15)
+        & (stretch < np.log(_STRETCH))
+        & (_sample(frame.inside, warps)[:, _SIDE**2 // 2] > 0)
+    )
+
+
+def _cut(image: Picture, first_track: int, corners: Array) -> Array:
+    patches = np.zeros(count := len(corners), _PATCH)
+    if not count:
+        return patches
+    patches["track"] = first_track + np.arange(count)
+    patches["warp"][:, :, :2], patches["warp"][:, :, 2] = np.eye(2), corners
+    pixels = _sample(image, patches["warp"])
+    first, contrast = _unit(pixels)
+    slopes = np.stack(np.gradient((pixels / contrast).reshape(-1, _SIDE, _SIDE), axis=(2, 1)), 1)
+    basis = _centred((slopes.reshape(count, 2, 1, -1) * _GRID).reshape(count, 6, -1))
+    basis -= (basis @ first[..., None]) * first[:, None]  # a change of contrast is no motion
+    doubt = np.linalg.inv(basis @ basis.mT + _DAMPING)
+    patches["first"], patches["solver"] = first, doubt @ basis
+    doubt = doubt[:, 2::3, 2::3] / _FIRMEST**2 + np.eye(2)
+    patches["firmness"] = np.linalg.inv(np.linalg.cholesky(doubt))
+    return patches
+
+
+def _sightings(patches: Array, view: int) -> Array:
+    seen = np.empty(len(patches), SIGHTING)
+    seen["track"], seen["view"], seen["place"] = patches["track"], view, patches["warp"][:, :, 2]
+    seen["firmness"] = patches["firmness"] @ np.linalg.inv(patches["warp"][:, :, :2])
+    return seen
+
+
+def _sample(image: Picture, warps: Array) -> Array:
+    return cv2.remap(image, warps[:, 0] @ _GRID, warps[:, 1] @ _GRID, cv2.INTER_LINEAR)
+
+
+def _centred(patches: Array) -> Array:
+    return np.asarray(
+        (patches - (patches @ (_WINDOW**2 / (_WINDOW @ _WINDOW)))[..., None]) * _WINDOW
+    )
+
+
+def _unit(patches: Array) -> tuple[Array, Array]:
+    """Patches with no brightness and unit contrast, and the contrast that they had."""
+    centred = _centred(patches)
+    contrast = np.linalg.norm(centred, axis=1, keepdims=True) + 1e-3
+    return centred / contrast, contrast

@@ -1,0 +1,161 @@
+"""Measure export: `python -m scripts.benchmark_export PART... [--tuning]`.
+
+The parts are real, renders, videos, masks, colmap and memory. ACTIVE_VISION_DATA names the folder
+that holds data/. `--tuning` takes the objects that the constants were chosen on.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pycolmap
+from sklearn.datasets import load_sample_image
+
+from active_vision import InputError, export_views, open_source
+from active_vision.imaging.masks import object_masks
+from scripts.policy_objects import DATA, MESHES, UNSEEN_MESHES
+from tests.export.colmap import independent_errors, match, triangulated
+from tests.export.studio import overlap, photographed, render, rotation_errors
+from tests.turntables.recorded.filming import film
+
+OBJECTS = MESHES if "--tuning" in sys.argv else UNSEEN_MESHES
+CLUTTER = [load_sample_image(name).copy() for name in ("china.jpg", "flower.jpg")]
+TURN = np.arange(0.0, 360, 10)
+
+
+def real(work):
+    """SIFT tracks that played no part in the fit, and COLMAP's triangulation from our poses."""
+    for name in ("squirrel", "spin-shoe", "coil-20-unprocessed"):
+        result = export_views(DATA / "photos" / name, work / name)
+        database = match(work / name, work / f"{name}.db", neighbours=4)
+        errors = independent_errors(work / name, database, span=30)
+        model, seen = triangulated(work / name, database), result.model.sightings
+        long = seen.lengths[seen.point] > len(result.names) / 12
+        scale = 720 / model.cameras[1].width
+        print(
+            f"{name}: {len(result.names)} views; for 720 px of width, our tracks "
+            f"{np.median(result.model.misses[long]) * scale:.2f} px, {len(errors)} sightings by "
+            f"SIFT {np.median(errors) * scale:.2f} px; pycolmap: {model.num_points3D()} points, "
+            f"{model.compute_mean_reprojection_error():.2f} px"
+        )
+
+
+def posed(source, out, shots, index):
+    try:
+        result = export_views(source, out)
+    except InputError as error:
+        return f"refused: {error}"
+    found = np.array([camera.extrinsics[:3, :3] for camera in result.model.cameras])
+    worst = rotation_errors(found, shots.rotations[list(map(index, result.names))]).max()
+    focal = result.model.cameras[0].intrinsics[0, 0] / shots.focal - 1
+    correction = result.facts["Largest correction of an angle"]
+    return f"rotation {worst:.2f} degrees, focal {focal:+.1%}, corrected by {correction}"
+
+
+def renders(work):
+    """Either way round, off centre and rolled; the second set by hand, before clutter."""
+    for number, mesh in enumerate(OBJECTS):
+        for hard in (0, 1):
+            rng = np.random.default_rng([number, hard])
+            angles = (-1) ** (number + hard) * (TURN + hard * rng.normal(0, 1.5, 36))
+            shots = render(mesh, angles, 640, rng.uniform(5, 40), rng.uniform(25, 45))
+            swivel = rng.uniform(-1, 1, 3) * [5, 1.5, 10]
+            shots = photographed(shots, *swivel, -0.1 * hard, CLUTTER[number % 2] if hard else None)
+            photos = shots.save(work / f"{number}-{hard}", ".jpg")
+            line = posed(photos, work / f"out-{number}-{hard}", shots, lambda name: int(name[5:8]))
+            print(mesh.parent.name, ("even", "by hand")[hard], line)
+
+
+def videos(work):
+    """130 frames of H.264, 120 to a turn, at a speed that wanders by 17%."""
+    for number, mesh in enumerate(OBJECTS):
+        clock = np.radians(np.arange(130) * 3)
+        angles = np.degrees(clock + 0.17 * np.sin(clock + number))
+        shots = photographed(render(mesh, angles, 640), 2, 0, 3)
+        clip = film(work / f"{number}.mp4", shots.pictures)
+        print(mesh.parent.name, posed(clip, work / f"{number}", shots, lambda n: int(n[6:11])))
+
+
+def masks(_):
+    table = []
+    for number, mesh in enumerate(OBJECTS):
+        shots = render(mesh, TURN, 640)
+        scenes = [photographed(shots, backdrop=b) for b in (None, CLUTTER[number % 2])]
+        table.append([overlap(object_masks(s.pictures), s.masks) for s in scenes])
+        table[-1] += [overlap(object_masks(s.pictures, s.empty), s.masks) for s in scenes]
+        print(mesh.parent.name, np.round(table[-1], 3))
+    print("plain, cluttered, and both with the empty table:", np.mean(table, axis=0).round(3))
+
+
+def command(*words):
+    """Seconds, seconds of CPU and megabytes at the peak, for one run of the command line."""
+    began, words = time.perf_counter(), [sys.executable, "-m", "active_vision", *map(str, words)]
+    _, status, usage = os.wait4(subprocess.Popen(words, stdout=subprocess.DEVNULL).pid, 0)
+    assert status == 0
+    return time.perf_counter() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+
+
+def colmap(work):
+    """pycolmap's defaults with one shared camera, beside our whole command."""
+    shots = photographed(render(OBJECTS[3], TURN, 1280), 2, 0, 3, backdrop=CLUTTER[0])
+    for photos in (DATA / "photos/squirrel", shots.save(work / "cluttered", ".jpg")):
+        out = work / f"out-{photos.name}"
+        print(
+            photos.name,
+            "ours: {:.1f} s, {:.1f} s of CPU".format(*command("export", photos, "--out", out)),
+        )
+        for masked in (False, True):
+            place = work / f"{photos.name}-{masked}"
+            began = np.array([time.perf_counter(), time.process_time()])
+            database = match(out, place.with_suffix(".db"), masked=masked)
+            models = pycolmap.incremental_mapping(database, out / "images", place).values()
+            took = [time.perf_counter(), time.process_time()] - began
+            best = max(models, key=lambda model: model.num_reg_images(), default=None)
+            views = best.num_reg_images() if best else 0
+            print(
+                f"  masks {masked}: {took[0]:.1f} s, {took[1]:.1f} s of CPU, {views} posed", end=""
+            )
+            if views > 2:
+                ours = {
+                    i.name: i for i in pycolmap.Reconstruction(out / "sparse/0").images.values()
+                }
+                theirs = [best.images[number] for number in best.reg_image_ids()]
+                both = [
+                    [i.cam_from_world().rotation.matrix() for i in (one, ours[one.name])]
+                    for one in theirs
+                ]
+                print(
+                    f", {rotation_errors(*np.swapaxes(both, 0, 1)).max():.1f}° from ours",
+                    end="",
+                )
+            print()
+
+
+def memory(work):
+    """Renders enlarged to 24 megapixels."""
+    (photos := work / "photos").mkdir()
+    with open_source(OBJECTS[2], size=400) as table:
+        for angle in range(360):
+            view = table.capture(angle)
+            cutout = np.where(view.mask[..., None], view.picture[..., ::-1], np.uint8(255))
+            large = cv2.copyMakeBorder(
+                cv2.resize(cutout, (4000, 4000)), 0, 0, 1000, 1000, cv2.BORDER_REPLICATE
+            )
+            cv2.imwrite(photos / f"{angle:03d}.jpg", large)
+    for count in (36, 360):
+        figures = command("export", photos, "--views", count, "--out", work / "out")
+        print(count, "views: {:.0f} s, {:.0f} s of CPU, {:.0f} MB".format(*figures))
+        shutil.rmtree(work / "out")
+
+
+if __name__ == "__main__":
+    for part in (real, renders, videos, masks, colmap, memory):
+        if part.__name__ in sys.argv:
+            with tempfile.TemporaryDirectory() as folder:
+                part(Path(folder))
