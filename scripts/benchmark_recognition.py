@@ -1,32 +1,42 @@
-"""Measure recognition at default settings, beside nearest neighbour and scikit-learn's LDA.
+"""Measure recognition at default settings.
 
-ACTIVE_VISION_DATA=DIR python -m scripts.benchmark_recognition [naming] [pose] [twins] ...
+ACTIVE_VISION_DATA=DIR python -m scripts.benchmark_recognition [--tuning] [naming] [stages] ...
 
-The tolerances were chosen on COIL-20, the first 20 objects of COIL-100 and toys 0 to 79. The
-toys here are others. Any further COIL-100 objects in the folder are used too.
+The words and the network were fitted to products 0 to 419. The design was chosen on COIL's
+odd-numbered objects, data/meshes and the TUNING photographs, which --tuning measures. Without it,
+the figures are for other objects and other photographs. `dinov2` runs only when it is named, and
+needs torch and transformers.
 """
 
-import os
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from functools import cache
-from itertools import pairwise
+from importlib.util import find_spec
+from itertools import pairwise, product
 from pathlib import Path
 
 import cv2
 import numpy as np
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-from active_vision import Gallery, Turntable, View, open_source
+from active_vision import Gallery, IncrementalLDA, Turntable, View, open_source
+from active_vision.imaging.features import thumbnail
 from active_vision.recognition import enroll_source, identify
-from active_vision.recognition.views import separation
+from active_vision.recognition.descriptor import visual_words
+from active_vision.recognition.discriminant import COPIES, PLAIN
+from active_vision.recognition.pose import fitting_angles
+from active_vision.recognition.verification import curve_of
+from active_vision.recognition.views import Framing, separation
 from active_vision.turntables.recorded import read_picture
+from scripts.policy_objects import DATA, MESHES, UNSEEN_MESHES
+from scripts.recognition_objects import CONDITIONS, rendered
 from scripts.tables import print_table
-from scripts.toys.generator import random_toy
 
-PHOTOS = Path(os.environ["ACTIVE_VISION_DATA"]) / "data" / "photos"
-FOLDS = 4  # each object is a stranger in one of them
+TUNED = "--tuning" in sys.argv
+TUNING = ["china.jpg", "flower.jpg", "coffee.png", "ihc.png", "gravel.png"]
+UNSEEN = ["astronaut.png", "chelsea.png", "motorcycle_left.png", "rocket.jpg", "grass.png"]
+FOLDS = 5  # each object is a stranger in one of them
 rng = np.random.default_rng(0)
 
 
@@ -47,190 +57,173 @@ class Pictures(Turntable):
 
 
 @cache
-def coil(name):
-    scale = 5 if name == "COIL-100" else 1
-    folder = PHOTOS / name.lower()
-    numbers = sorted(int(path.stem[3:-3]) for path in folder.glob("obj*__0.png"))
-    return [[read_picture(folder / f"obj{n}__{v * scale}.png") for v in range(72)] for n in numbers]
-
-
-def rendered(source, step):
-    with open_source(source, size=64) as table:
-        return [table.capture(angle).picture for angle in range(0, 360, step)]
+def photos():
+    """The sample photographs that come with scikit-image and scikit-learn."""
+    folders = [Path(find_spec(package).origin).parent for package in ("skimage", "sklearn")]
+    paths = {path.name: path for folder in folders for path in folder.glob("data*/**/*.*g")}
+    return [cv2.imread(paths[name], cv2.IMREAD_COLOR_RGB) for name in (TUNING if TUNED else UNSEEN)]
 
 
 @cache
-def toys():
-    with tempfile.TemporaryDirectory() as folder:
-        paths = {seed: Path(folder, f"{seed}.obj") for seed in range(1000, 1087)}
-        for seed, path in paths.items():
-            random_toy(seed).save(path, width=256, shade=False)
-        return [rendered(path, 15) for path in paths.values()]
+def coil(name, number):
+    """72 pictures, with the outline of what is brighter than the backdrop."""
+    scale, level = (5, 48) if name == "COIL-100" else (1, 20)
+    paths = (DATA / "photos" / name.lower() / f"obj{number}__{v * scale}.png" for v in range(72))
+    pictures, masks = [np.atleast_3d(read_picture(path)) for path in paths], []
+    for picture in pictures:
+        lit = (picture.max(axis=2) > level).view(np.uint8)
+        for operation, side in ((cv2.MORPH_OPEN, 3), (cv2.MORPH_CLOSE, 5)):
+            lit = cv2.morphologyEx(lit, operation, np.ones((side, side)))
+        outlines, _ = cv2.findContours(lit, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+        masks.append(cv2.fillPoly(0 * lit, [max(outlines, key=cv2.contourArea)], 1) > 0)
+    return np.array(pictures) * np.ones(3, np.uint8), np.array(masks)
 
 
-def enrolled(objects, views):
+def scene(name):
+    with open_source(name, size=64) as table:
+        return [table.capture(angle).picture for angle in range(360)]
+
+
+def objects(name="COIL-100"):
+    """Turns by their group and number. The group "" fills the gallery, and is not reported."""
+    turns = {(name * (n % 2 == TUNED), n): coil(name, n) for n in range(1, 21)}
+    if name == "COIL-100":
+        meshes = MESHES if TUNED else UNSEEN_MESHES
+        turns |= {("Scanned meshes", n): rendered(path) for n, path in enumerate(meshes)}
+        seeds = range(0 if TUNED else 1000, 2000)[: 100 - len(turns)]
+        turns |= {("Products", seed): rendered(seed) for seed in seeds}
+    return turns
+
+
+def even(turn, views):
+    return np.arange(views) * len(turn[0]) // views
+
+
+def enrolled(turns, views):
     gallery = Gallery()
-    for name, pictures in objects.items():
-        gallery.enroll(name, pictures[:: len(pictures) // views])
+    for key, turn in turns.items():
+        chosen = even(turn, views)
+        gallery.enroll(str(key), turn[0][chosen], chosen * 360 / len(turn[0]))
     return gallery
 
 
-def unseen(pictures, views):
-    return [(n, p) for n, p in enumerate(pictures) if n % (len(pictures) // views)]
-
-
-def disturbed(picture):
-    """Up to 25% brighter or dimmer, with clipping, and shifted up to 4 pixels over black."""
-    lit = cv2.convertScaleAbs(picture, alpha=rng.uniform(0.75, 1.25))
-    return cv2.warpAffine(lit, np.c_[np.eye(2), rng.integers(-4, 5, 2)], picture.shape[1::-1])
-
-
-def pixels(pictures):
-    small = [cv2.resize(p, (32, 32), interpolation=cv2.INTER_AREA) for p in pictures]
-    return np.reshape(small, (len(small), -1)).astype(np.float32)
-
-
-def nearest(rows, queries):
-    return (np.vecdot(rows, rows) - 2 * queries @ rows.T).argmin(axis=-1)
+def queries(key, turn, views, condition):
+    """Angles that were not enrolled, with their pictures: all of them for a real, clean object."""
+    unseen = np.setdiff1d(range(len(turn[0])), even(turn, views))
+    most = {"": 0, "Products": 4}.get(key[0], None if condition == "Clean" else 24)
+    for n in rng.permutation(unseen)[:most]:
+        picture = CONDITIONS[condition](turn[0][n], turn[1][n], photos(), rng)
+        yield n * 360 / len(turn[0]), picture
 
 
 def percent(hits):
-    return f"{100 * np.mean(hits):.1f}%"
+    return f"{100 * np.mean(hits):.1f}%" if len(hits) else ""
 
 
-def name_all(groups, answers):
-    """For each group of objects: pictures named, disturbed pictures named, strangers refused."""
-    everything = {f"{g} {n}": p for g, objects in groups.items() for n, p in enumerate(objects)}
-    gallery, hits = enrolled(everything, 8), {group: ([], [], []) for group in groups}
-    for fold in range(FOLDS):
-        strangers = list(everything)[fold::FOLDS]
-        for name in strangers:
-            gallery.forget(name)
-        for name, pictures in everything.items():
-            clean, rough, refused = hits[name.rsplit(" ", 1)[0]]
-            queries = [picture for _, picture in unseen(pictures, 8)]
-            if name in strangers:
-                trials = [(refused, picture, None) for picture in queries]
-            else:  # it is known in all the other folds, which share its pictures
-                share = queries[(fold - list(everything).index(name) - 1) % FOLDS :: FOLDS - 1]
-                trials = [(clean, p, name) for p in share] + [
-                    (rough, disturbed(p), name) for p in share
-                ]
-            for record, picture, truth in trials:
-                match = gallery.recognize(picture)
-                record.append(match.name == truth)
-                answers.append((match.confidence, record[-1]))
-        size = len(gallery)
-        for name in strangers:
-            gallery.enroll(name, everything[name][:: len(everything[name]) // 8])
-    return [[f"{group}, in a gallery of {size}", *map(percent, hits[group])] for group in groups]
-
-
-def name_among_few(objects, size):
-    clean, rough, refused = [], [], []
-    for first in range(0, len(objects), size):
-        gallery = enrolled({str(n): objects[n] for n in range(first, first + size)}, 8)
-        for n, pictures in enumerate(objects):
-            queries = [picture for _, picture in unseen(pictures, 8)]
-            if str(n) in gallery:
-                clean += [gallery.recognize(p).name == str(n) for p in queries]
-                rough += [gallery.recognize(disturbed(p)).name == str(n) for p in queries]
-            else:
-                refused += [gallery.recognize(p).name is None for p in queries[first % 13 :: 13]]
-    return map(percent, (clean, rough, refused))
-
-
-def name_by_pixels(objects, ballast):
-    """The peers choose among the enrolled objects, and never refuse."""
-    rows = pixels([p for pictures in objects + ballast for p in pictures[:: len(pictures) // 8]])
-    labels = np.arange(len(rows)) // 8
-    lda = LinearDiscriminantAnalysis().fit(rows, labels)
-    truth, queries = zip(
-        *((n, p) for n, o in enumerate(objects) for _, p in unseen(o, 8)), strict=True
-    )
-    tests = pixels(queries), pixels(map(disturbed, queries))
-    peers = {"nearest neighbour": lambda x: labels[nearest(rows, x)], "batch LDA": lda.predict}
-    return {peer: [percent(name(x) == truth) for x in tests] for peer, name in peers.items()}
+def print_by_condition(title, first, results, cell=percent):
+    rows = dict.fromkeys(row for row, _ in results)
+    table = [[row, *(cell(results[row, name]) for name in CONDITIONS)] for row in rows]
+    print_table(title, [first, *CONDITIONS], table)
 
 
 def naming():
-    answers, colour, grey = [], coil("COIL-100"), coil("COIL-20")
-    ballast = toys()[: max(107 - len(colour), 0)]
-    rows = name_all({"COIL-100": colour, "Simulated toys": ballast}, answers)
-    rows += name_all({"COIL-20": grey}, answers)
-    for name, objects, others in (("COIL-100", colour, ballast[:60]), ("COIL-20", grey, [])):
-        rows += [[f"{name}, in galleries of {n}", *name_among_few(objects[:20], n)] for n in (1, 2)]
-        askew = [pictures[4:] + pictures[:4] for pictures in objects[:20]]  # no view is end-on
-        rows.append([f"{name}, enrolled from 20°, in galleries of 10", *name_among_few(askew, 10)])
-        for peer, scores in name_by_pixels(objects, others).items():
-            size = len(objects + others)
-            rows.append([f"{name}, {peer} on 32 x 32 pixels, among {size}", *scores, "never"])
-    headers = ["Pictures", "Named", "Named, light and place changed", "Strangers refused"]
-    print_table("Naming from 8 even views, with unknown counted as wrong", headers, rows)
-
-    stated, right = np.transpose(answers)
-    edges, rows = [0, 0.7, 0.9, 0.99, 0.999, 1], []
-    for low, high in pairwise(edges):
+    named, refused, answers = defaultdict(list), defaultdict(list), []
+    for name, views in (("COIL-100", 8), ("COIL-100", 4), ("COIL-20", 8)):
+        turns = objects(name)
+        for fold in range(FOLDS):
+            strangers, known = (list(turns)[n % FOLDS :: FOLDS] for n in (fold, fold + 1))
+            gallery = enrolled({key: turns[key] for key in turns if key not in strangers}, views)
+            conditions = list(CONDITIONS) if views == 8 else ["Clean"]
+            for key, condition in product(strangers + known, conditions):
+                truth = str(key) if key in known else None
+                row = f"{key[0]}, among {len(gallery)}, {views} views", condition
+                for _, picture in queries(key, turns[key], views, condition):
+                    match = gallery.recognize(picture)
+                    (named if truth else refused)[row].append(match.name == truth)
+                    answers.append((match.confidence, match.name == truth))
+    print_by_condition("Named, with unknown counted as wrong", "Objects", named)
+    print_by_condition("Strangers refused", "Objects", refused)
+    (stated, right), rows = np.transpose(answers), []
+    for low, high in pairwise([0, 0.7, 0.9, 0.99, 0.999, 1]):
         if (within := (stated > low) & (stated <= high)).any():
             means = (f"{100 * x[within].mean():.2f}%" for x in (stated, right))
             rows.append([f"{low} to {high}", within.sum(), *means])
     print_table(
-        "Confidence, in the large galleries", ["Stated", "Answers", "Mean stated", "Right"], rows
+        "Confidence, over those answers", ["Stated", "Answers", "Mean stated", "Right"], rows
     )
 
 
-def pose_errors(gallery, objects, skipped, change=lambda picture: picture):
-    """The share named, then over those: median and mean error, and the share called ambiguous."""
-    found = [
-        (gallery.recognize(change(picture)), name, 5 * n)
-        for name, pictures in objects.items()
-        for n, picture in enumerate(pictures)
-        if 5 * n not in skipped(name)
-    ]
-    named = [(match, angle) for match, name, angle in found if match.name == name]
-    errors = [separation(match.angle, angle) for match, angle in named]
-    ambiguous = percent([match.ambiguous for match, _ in named])
-    share = percent(len(named) / len(found))
-    return share, f"{np.median(errors):.2f}°", f"{np.mean(errors):.2f}°", ambiguous
+def stages():
+    turns = dict(list(objects().items())[:80])
+    gallery, hits = enrolled(turns, 8), defaultdict(list)
+    lda, lessons = gallery._discriminant.lda, gallery._discriminant.lessons
+    rows, labels = (
+        np.vstack(list(lessons.values()), dtype="f4"),
+        lda.classes_.repeat(PLAIN + COPIES),
+    )
+    own = np.arange(len(rows)) % (PLAIN + COPIES) < PLAIN
+    plain, whole = (
+        IncrementalLDA(k=rows.shape[1]).partial_fit(rows[n], labels[n]) for n in (own, ...)
+    )
+    namers = {
+        "Words, nearest view": lambda x: labels[own][np.square(rows[own] - x).sum(axis=1).argmin()],
+        "LDA of the views": plain.predict,
+        "LDA with made-up copies": whole.predict,
+        f"Truncated, to {lda.rank} of {whole.rank} dimensions": lda.predict,
+    }
+    for key in (key for key in turns if key[0] != "Products"):
+        for condition in CONDITIONS:
+            for _, picture in queries(key, turns[key], 8, condition):
+                words = visual_words(Framing().frame(picture))
+                for stage, name in namers.items():
+                    hits[stage, condition].append(name(words) == str(key))
+                hits["Checked, and may refuse", condition].append(
+                    gallery.recognize(picture).name == str(key)
+                )
+    print_by_condition("What each stage adds: COIL-100 and scanned meshes, among 80", "Stage", hits)
 
 
 def pose():
-    rows = []
-    for name in ("COIL-20", "COIL-100"):
-        objects = {str(n): pictures for n, pictures in enumerate(coil(name))}
-        for views in (36, 24):
-            gallery = enrolled(objects, views)
-            rows.append([name, views, *pose_errors(gallery, objects, gallery.angles)])
-            if views == 36:
-                rough = pose_errors(gallery, objects, gallery.angles, disturbed)
-                rows.append([f"{name}, light and place changed", views, *rough])
-    headers = ["Objects", "Views", "Named", "Median error", "Mean error", "Called ambiguous"]
-    print_table("Pose at unseen angles, with no credit for symmetry", headers, rows)
+    errors = defaultdict(list)
+    for name in ("COIL-100", "COIL-20"):
+        turns = {key: turn for key, turn in objects(name).items() if key[0] == name}
+        gallery = enrolled(turns, 36)
+        for key, turn in turns.items():
+            curve = curve_of(gallery._objects[str(key)])
+            for condition in CONDITIONS:
+                for angle, picture in queries(key, turn, 36, condition):
+                    if (match := gallery.recognize(picture)).name == str(key):
+                        errors[name, condition].append(separation(match.angle, angle))
+                    seen = thumbnail(gallery.look(picture).frames[Framing()][0])
+                    blind = fitting_angles(*curve.distances(seen, np.ones(seen.shape[1:], bool)))
+                    errors[f"{name}, on all pixels", condition].append(separation(blind[0], angle))
+    title = "Median and mean pose error from 36 views, with no credit for symmetry"
+    print_by_condition(
+        title, "Objects", errors, lambda e: f"{np.median(e):.2f}°, {np.mean(e):.1f}°"
+    )
 
 
 def explored():
     rows = []
-    for name in ("COIL-20", "COIL-100"):
-        objects = {str(n): pictures for n, pictures in enumerate(coil(name))}
-        for views in (12, 18):
-            galleries = {"refine": Gallery(), "even": Gallery()}
-            for policy, gallery in galleries.items():
-                for label, pictures in objects.items():
-                    enroll_source(gallery, label, Pictures(pictures), policy=policy, views=views)
-
-            def seen(label, galleries=galleries):
-                return [angle for gallery in galleries.values() for angle in gallery.angles(label)]
-
-            for policy, gallery in galleries.items():
-                rows.append([name, views, policy, *pose_errors(gallery, objects, seen)[:3]])
-    headers = ["Objects", "Views", "Policy", "Named", "Median error", "Mean error"]
+    for name in ("COIL-100", "COIL-20"):
+        turns = {str(key): turn[0] for key, turn in objects(name).items() if key[0] == name}
+        for policy in (None, "refine"):
+            gallery, errors = Gallery(), []
+            for label, pictures in turns.items():
+                enroll_source(gallery, label, Pictures(pictures), policy=policy, views=12)
+            for label, pictures in turns.items():
+                for angle in np.setdiff1d(range(0, 360, 5), np.int_(gallery.angles(label))):
+                    if (match := gallery.recognize(pictures[angle // 5])).name == label:
+                        errors.append(separation(match.angle, angle))
+            cells = f"{len(errors) / len(turns) / 60:.1%}", f"{np.median(errors):.2f}°"
+            rows.append([name, policy or "the default", *cells, f"{np.mean(errors):.1f}°"])
     print_table(
-        "Explored views against as many even ones, at angles that neither saw", headers, rows
+        "`enroll --views 12`", ["Objects", "Policy", "Named", "Median error", "Mean error"], rows
     )
 
 
 def twins():
-    pair, rows = {name: rendered(name, 1) for name in ("twin-a", "twin-b")}, []
+    pair, rows = {name: scene(name) for name in ("twin-a", "twin-b")}, []
     for label, offsets in (("the same way round", (0, 0)), ("125° apart", (0, 125))):
         gallery = Gallery()
         for (name, pictures), offset in zip(pair.items(), offsets, strict=True):
@@ -249,64 +242,51 @@ def twins():
 
 
 def timed(call, *arguments):
-    began = time.perf_counter()
+    began = time.process_time()
     result = call(*arguments)
-    return 1000 * (time.perf_counter() - began), result
-
-
-def variant(number):
-    """One of a thousand distinct objects: a toy with its hues turned."""
-    turn, toy = divmod(number, len(toys()))
-    axis = cv2.Rodrigues(np.full(3, np.radians(30 * turn) / np.sqrt(3)))[0]
-    return [cv2.transform(picture, axis) for picture in toys()[toy]]
+    return 1000 * (time.process_time() - began), result
 
 
 def speed():
-    queries = [picture for pictures in coil("COIL-100")[:20] for picture in pictures[1::8]]
-    objects = coil("COIL-100") + toys()
-    rows = []
+    rows, turns = [], objects()
+    known = [picture for n in range(1, 21) for picture in coil("COIL-100", n)[0][1::8]]
+    strangers = [picture[..., ::-1].copy() for picture in known]  # red and blue change places
     for views in (8, 36):
-        stored = {str(n): p for n, p in enumerate(objects[:100])}
-        gallery = Gallery()
-        for name, pictures in stored.items():  # the toys have 24 pictures, so some come twice
-            gallery.enroll(name, [pictures[v * len(pictures) // views] for v in range(views)])
-        cold, warm = (np.mean([timed(gallery.recognize, p)[0] for p in queries]) for _ in range(2))
-        rows.append([f"Gallery of {views} views each", f"{warm:.2f}", f"{cold:.2f}"])
-    for kind, length in (("grey", 1024), ("colour", 3072)):
-        stored = rng.random((7200, length), np.float32)
-        halves = np.vecdot(stored, stored) / 2
-
-        def search(picture, stored=stored, halves=halves):
-            return (stored @ pixels([picture])[0, : stored.shape[1]] - halves).argmax()
-
-        each = np.mean([timed(search, picture)[0] for picture in queries])
-        rows.append([f"Nearest neighbour, 72 views each, 32 x 32 {kind}", f"{each:.2f}", ""])
-    print_table("Milliseconds a picture, among 100 objects", ["Method", "Usual", "First use"], rows)
-
-
-def scale():
-    gallery, rows, times = Gallery(), [], []
-    for size in (100, 1000):
-        for number in range(len(gallery), size):
-            times.append(timed(gallery.enroll, str(number), variant(number)[::3])[0])
+        enrolling, gallery = timed(enrolled, turns, views)
         with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, "gallery.npz")
-            saving, (loading, loaded) = timed(gallery.save, path)[0], timed(Gallery.load, path)
-            megabytes = path.stat().st_size / 1e6
-        first = timed(loaded.recognize, variant(0)[1])[0]
-        found = {
-            n: timed(loaded.recognize, variant(n)[1 + n % 2]) for n in range(0, size, size // 100)
-        }
-        each = np.mean([milliseconds for milliseconds, _ in found.values()])
-        named = percent([match.name == str(n) for n, (_, match) in found.items()])
-        costs = times[-1], max(times), saving, loading, first, each, timed(loaded.forget, "0")[0]
-        rows.append([size, named, f"{megabytes:.0f}", *(f"{cost:.0f}" for cost in costs)])
-    headers = ["Objects", "Named", "File, MB", "Enroll the last", "Slowest enroll", "Save", "Load"]
-    headers += ["First picture", "Picture of a new object", "Forget"]
-    print_table("Large galleries of simulated toys, 8 views each, in milliseconds", headers, rows)
+            gallery.save(path := Path(folder, "gallery.npz"))
+            (loading, loaded), megabytes = timed(Gallery.load, path), path.stat().st_size / 1e6
+        each = [
+            np.mean([timed(loaded.recognize, p)[0] for p in ps])
+            for ps in (known, known, strangers, strangers)
+        ]
+        once = enrolling / len(turns), loading, timed(loaded.forget, loaded.names[0])[0], megabytes
+        rows.append([views, *(f"{each[n]:.1f}" for n in (1, 0, 3)), *(f"{x:.0f}" for x in once)])
+    headers = [
+        "Views",
+        "A picture",
+        "At first use",
+        "A stranger",
+        "Enroll",
+        "Load",
+        "Forget",
+        "File, MB",
+    ]
+    print_table("Milliseconds of one core, among 100 objects", headers, rows)
+
+
+def dinov2():
+    import torch
+    from transformers import AutoModel
+
+    torch.set_num_threads(1)
+    model, pixels = AutoModel.from_pretrained("facebook/dinov2-small"), torch.rand(1, 3, 224, 224)
+    with torch.inference_mode():
+        each = np.median([timed(model, pixels)[0] for _ in range(20)])
+    print(f"\nDINOv2-small takes {each:.0f} ms of one core for a picture of 224 x 224.")
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (naming, pose, explored, twins, speed, scale)}
-    for wanted in sys.argv[1:] or parts:
-        parts[wanted]()
+    parts = {part.__name__: part for part in (naming, stages, pose, explored, twins, speed)}
+    for wanted in [word for word in sys.argv[1:] if word != "--tuning"] or parts:
+        (parts | {"dinov2": dinov2})[wanted]()

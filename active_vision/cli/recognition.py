@@ -28,7 +28,10 @@ def enroll(
     source: opt.Source,
     threshold: opt.Threshold = None,
     views: opt.Views = None,
-    policy: opt.PolicyName = "refine",
+    policy: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="As for explore. [default: refine; even with --views]"),
+    ] = None,
     start: opt.Start = 0.0,
     max_gap: opt.MaxGap = None,
     as_json: opt.Json = False,

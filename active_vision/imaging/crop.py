@@ -9,7 +9,7 @@ import numpy as np
 
 from active_vision.errors import InputError
 from active_vision.imaging.masks import moving_pixels
-from active_vision.imaging.pictures import Crop, Image, Picture, working_image
+from active_vision.imaging.pictures import Crop, Image
 
 _SIZE = 320  # pixels along the longer side of the pictures that are compared
 # Fractions of a recording. They are uneven, so that no symmetry or period makes them all alike.
@@ -48,12 +48,6 @@ def check_crop(box: Sequence[Any], shape: tuple[int, int]) -> Crop:
             f"of {shape[0]} x {shape[1]}. Measure it from the top left of the upright picture."
         )
     return crop
-
-
-def find_crop(pictures: Sequence[Picture]) -> Crop | None:
-    """The box round what moves in a few pictures from all round the turn. None if nothing does."""
-    height, width = pictures[0].shape[:2]
-    return _moving_box([working_image(p, _SIZE, color=True) for p in pictures], (width, height))
 
 
 def _moving_box(images: Sequence[Image], shape: tuple[int, int]) -> Crop | None:

@@ -1,37 +1,21 @@
-"""From one or more looks at an object to the chance of each name, and the angles that fit.
-
-A picture's signature says whether it could be an enrolled object at all. Its sketch gives the
-angle, and settles between look-alikes, whose signatures fit equally well.
-"""
+"""From one or more looks at an object to the chance of each name, and the angles that fit."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from active_vision.recognition.features import Features
-from active_vision.recognition.framing import Box
-from active_vision.recognition.likeness import Likeness
+from active_vision.imaging.pictures import Mask, Picture
 from active_vision.recognition.pose import PoseCurve, fitting_angles, local_minima, turned_back
-from active_vision.recognition.views import Vector, Views
+from active_vision.recognition.verification import Fit, curve_of, verify
+from active_vision.recognition.views import Framing, Vector, Views
 
 UNKNOWN = "unknown"  # how a stranger is printed
 
-# Fitted on the objects of scripts/benchmark_recognition.py, which measures the calibration.
-STEEPNESS = 25.0  # the log odds lost for each unit of misfit
-MOST_ODDS = 9.0  # the log odds that one look can give, either way
-FULL_LEAD, LEAD_WORTH = 0.2, 0.5  # a misfit counts for less when all other objects' are worse
-CLOSER_WORTH = 0.2  # how much a closer fit still counts between objects that both fit
-SKETCH_FREEDOM = 16.0  # the independent errors in a sketch, in effect
-CLEAR_FIT = -0.25  # a misfit that leaves no real doubt
+MOST_ODDS = 9.0  # the log odds that one look can give: the fitting set is too small to show more
 KNOWN_ODDS = 2.0  # of an enrolled object to a stranger, before any look
-HOPELESS = 10.0  # log odds behind the leader at which a candidate's sketch is not compared
-
-# Each is built in a millisecond or two, and takes several times the memory of its views.
-likeness_of = lru_cache(maxsize=256)(Likeness)
-curve_of = lru_cache(maxsize=256)(PoseCurve)
+FREEDOM = 16.0  # the independent errors in a thumbnail, in effect
 
 
 @dataclass(frozen=True)
@@ -69,9 +53,19 @@ class Match:
         return vars(self) | {"ambiguous": self.ambiguous}
 
 
-class Look(NamedTuple):
-    features: Mapping[Box, Features]
+@dataclass
+class Look:
+    """A picture, as a gallery sees it."""
+
+    frames: dict[Framing, tuple[Picture, Mask | None]]  # each with the caller's mask
+    shortlist: dict[str, float]  # the discriminant's names, with the log odds by which each trails
     turn: float = 0.0  # degrees that the table has turned since the first look
+    fits: dict[Views, Fit] = field(default_factory=dict)
+
+    def fit(self, views: Views) -> Fit:
+        if views not in self.fits:
+            self.fits[views] = verify(views, *self.frames[views.framing])
+        return self.fits[views]
 
 
 class Candidate(NamedTuple):
@@ -109,58 +103,56 @@ class Belief(NamedTuple):
         return Match(best.name, best.chance, angle, tuple(alternatives), chances)
 
 
-def weigh(
-    looks: Sequence[Look], favourites: Mapping[str, Views], reserves: Mapping[str, Views]
-) -> Belief:
-    """Fuse looks at one object. The reserves are considered unless a favourite clearly fits."""
-    if not favourites:
+def weigh(looks: Sequence[Look], objects: Mapping[str, Views]) -> Belief:
+    """Fuse looks at one object: check each name that the discriminant put forward for any."""
+    lags: dict[str, float] = {}
+    for look in looks:
+        lags |= {name: min(lag, lags.get(name, lag)) for name, lag in look.shortlist.items()}
+    odds: dict[str, Vector] = {}
+    for name in sorted(lags, key=lags.__getitem__):
+        if lags[name] and MOST_ODDS - lags[name] < max([0, *(x.mean() for x in odds.values())]):
+            break  # even a perfect fit would not change the answer
+        fits = [look.fit(objects[name]).odds for look in looks]
+        odds[name] = np.clip(fits, -MOST_ODDS, MOST_ODDS) - lags[name]
+    if not odds:
         return Belief([], 1.0)
-    objects, rows = favourites, [_misfits(views, looks) for views in favourites.values()]
-    if min(map(max, rows)) > CLEAR_FIT:
-        objects = {**favourites, **reserves}
-        rows += [_misfits(views, looks) for views in reserves.values()]
-    misfits = np.array(rows)
-    odds = -STEEPNESS * misfits
-    scores = (CLOSER_WORTH * np.minimum(odds, MOST_ODDS) - np.logaddexp(0, -odds)).mean(axis=1)
-    hopeful = scores >= scores.max() - HOPELESS
-    names = [name for name, kept in zip(objects, hopeful, strict=True) if kept]
-    curves = [curve_of(objects[name]) for name in names]
+    # Looks at one object err together, so n of them are worth the root of n.
+    known = max(each.sum() for each in odds.values()) / np.sqrt(len(looks))
+    unfitting = float(1 / (1 + np.exp(known)))
+    # Between names that both fit, a closer fit counts for little, and the pixels decide.
+    scores = {name: np.mean(0.2 * x - np.logaddexp(0, -x)) - lags[name] for name, x in odds.items()}
+    names = [name for name in scores if scores[name] > max(scores.values()) - MOST_ODDS / 2]
+    rivals = [objects[name] for name in names]
 
-    boxes = [objects[name].box for name in names]
     # Indexed by candidate, look, and the object's angle at the first look.
-    distances = np.array(
-        [
-            [turned_back(curve.distances(seen[box].sketch), turn) for seen, turn in looks]
-            for box, curve in zip(boxes, curves, strict=True)
-        ]
-    )
-    errors = np.array([[turned_back(c.error, turn) for _, turn in looks] for c in curves])
+    distances, errors = np.transpose([_compared(look, rivals) for look in looks], (2, 1, 0, 3))
     # What even the best fit leaves is noise or a change of light. Beyond that, only what a curve's
     # own error cannot explain counts against it, so that sparse enrolment is no handicap.
     common = distances.min(axis=(0, 2), keepdims=True)
     excess = np.maximum(distances - common - errors, 0)
-    support = -SKETCH_FREEDOM / 2 * np.log1p(excess / (common + errors)).sum(axis=1)
+    support = -FREEDOM / 2 * np.log1p(excess / (common + errors)).sum(axis=1)
 
     # Judged at the angles that fit best, since one beside them may have more error to hide in.
     distances, errors = distances.sum(axis=1), errors.sum(axis=1)
-    fitted = local_minima(distances) | (distances == distances.min(axis=1, keepdims=True))
-    scores = scores[hopeful] + support.max(axis=1, where=fitted, initial=-np.inf)
-    shares = np.exp(scores - scores.max())
-    unfitting = _chance_of_stranger(misfits)
+    dips = local_minima(distances) | (distances == distances.min(axis=1, keepdims=True))
+    totals = support.max(axis=1, where=dips, initial=-np.inf) + [scores[name] for name in names]
+    shares = np.exp(totals - totals.max())
     chances = (1 - unfitting) * shares / shares.sum()
-    fields = names, curves, chances.tolist(), support, distances, errors
+    fields = names, map(curve_of, rivals), chances.tolist(), support, distances, errors
     return Belief(sorted(map(Candidate, *fields), key=lambda c: -c.chance), unfitting)
 
 
-def _misfits(views: Views, looks: Sequence[Look]) -> list[float]:
-    return [likeness_of(views).misfit(look.features[views.box].signature) for look in looks]
+def _compared(look: Look, rivals: Sequence[Views]) -> list[list[Vector]]:
+    """Each rival's distances and error, over the pixels that any of them explains.
 
-
-def _chance_of_stranger(misfits: Vector) -> float:
-    """A stranger is about equally far from several objects, and a known one is nearest itself."""
-    best = misfits.sum(axis=1).argmin()
-    runner_up = np.delete(misfits, best, axis=0).min(axis=0, initial=np.inf)
-    lead = np.clip(runner_up - misfits[best], 0, FULL_LEAD)
-    odds = np.clip(STEEPNESS * (LEAD_WORTH * lead - misfits[best]), -MOST_ODDS, MOST_ODDS)
-    # Looks at one object err together, so n of them are worth the root of n.
-    return float(1 / (1 + np.exp(odds.sum() / np.sqrt(len(odds)))))
+    Otherwise a look-alike would pass the one mark that tells it apart for something in the way.
+    """
+    rows = []
+    for views in rivals:
+        fit = look.fit(views)
+        found = fit.distances, fit.error
+        if len(rivals) > 1:
+            shared = [look.fit(other).visible for other in rivals if other.framing == views.framing]
+            found = curve_of(views).distances(fit.seen, np.any(shared, axis=0))
+        rows.append([turned_back(values, look.turn) for values in found])
+    return rows

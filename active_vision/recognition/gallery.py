@@ -13,35 +13,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from active_vision.errors import InputError
+from active_vision.imaging.features import greyed
 from active_vision.imaging.pictures import Crop, Picture
-from active_vision.recognition.belief import (
-    UNKNOWN,
-    Belief,
-    Look,
-    Match,
-    curve_of,
-    likeness_of,
-    weigh,
-)
-from active_vision.recognition.features import (
-    BANDS,
-    SIGNATURE_SIZE,
-    Array,
-    Features,
-    as_picture,
-    describe,
-    framed,
-    summary,
-)
-from active_vision.recognition.framing import Box, choose_box
+from active_vision.imaging.turn_masks import as_mask
+from active_vision.recognition.belief import UNKNOWN, Belief, Look, Match, weigh
+from active_vision.recognition.descriptor import Descriptor, visual_words
+from active_vision.recognition.discriminant import Discriminant
 from active_vision.recognition.gallery_file import locked, read_gallery, write_gallery
-from active_vision.recognition.views import Vector, Views
+from active_vision.recognition.pose import fitting_angles, turned_back
+from active_vision.recognition.verification import verify
+from active_vision.recognition.views import FRAME, UNITS, Framing, Vector, Views, as_picture
 from active_vision.storage import PathLike
-from active_vision.subspace import IncrementalLDA
 
-SHORTLIST = 5  # the objects that the discriminant puts forward
-FAR_BEHIND = 100.0  # in its scores; a true object seldom trails by a tenth of this
-LDA_ROWS = 48  # the most signatures that one update learns from
 MAX_VIEWS = 1440  # of one object
 
 _log = logging.getLogger(__name__)
@@ -50,12 +33,17 @@ _log = logging.getLogger(__name__)
 class Gallery:
     """Objects that can be named and posed from a picture.
 
-    Incremental LDA draws up a shortlist, however many objects there are. Each object on it is
-    then tested against its own views, and its eigenspace gives the angle. No picture is kept.
+    Incremental LDA names the picture. That object's own views then check the name, on the pixels
+    where the object can be seen, and give the angle.
+
+    Args:
+        descriptor: What the discriminant is told of a picture: a function from a 64 x 64 x 3
+            array of uint8 to a row of numbers. By default it counts visual words.
     """
 
-    def __init__(self) -> None:
-        self._hold({}, _new_discriminant())
+    def __init__(self, descriptor: Descriptor = visual_words) -> None:
+        self._discriminant = Discriminant(descriptor)
+        self._hold({})
 
     def enroll(
         self,
@@ -63,6 +51,7 @@ class Gallery:
         pictures: Iterable[Picture],
         angles: ArrayLike | None = None,
         *,
+        masks: Sequence[ArrayLike] | None = None,
         crop: Crop | None = None,
         align: bool = False,
     ) -> None:
@@ -72,8 +61,9 @@ class Gallery:
             name: What `recognize` will call it.
             pictures: uint8 or uint16 arrays, grey or RGB, of any size.
             angles: Each picture's, in degrees. By default they are even, around one turn.
+            masks: Each picture's, true on the object. By default they are found from the turn.
             crop: The box to look at, in these and all later pictures. By default it is the whole
-                picture or, before a cluttered scene, what turns. A name keeps its first box.
+                picture, or a box round a small object. A name keeps its first box.
             align: For a name that is there: find how the object has been turned on the table
                 since, and correct the angles by that. Otherwise they are taken as given.
         """
@@ -83,17 +73,17 @@ class Gallery:
         pictures = [as_picture(picture) for picture in pictures]
         degrees, earlier = _checked_angles(angles, len(pictures)), self._objects.get(name)
         self.check_room(name, len(pictures))
-        box = earlier.box if earlier else choose_box(pictures, crop, self._boxes)
-        views = Views.of(pictures, degrees, box)
-        if not views.signatures[np.searchsorted(views.owners, range(len(pictures)))].any():
-            raise InputError(f"The pictures of {name} are blank. Check the light and the crop.")
+        if masks is not None and len(masks) != len(pictures):
+            raise InputError(f"Give a mask for each of {len(pictures)} pictures, not {len(masks)}.")
+        given = None if masks is None else list(map(as_mask, masks, pictures))
+        framing = earlier.framing if earlier else crop
+        views = Views.of(pictures, degrees, given, framing, self._framings)
+        if not (views.masks.any(axis=(1, 2)) & views.frames.any(axis=(1, 2, 3))).all():
+            raise InputError(f"A picture of {name} is blank. Check the light, crop and masks.")
         if earlier and align:
             views = replace(views, angles=(views.angles + _offset(name, earlier, views)) % 360)
-        block = _lesson(views)
-        self._lda.partial_fit(block, [name] * len(block))
-        views = earlier.joined(views) if earlier else views
-        self._hold(self._objects | {name: views}, self._lda)
-        likeness_of(views), curve_of(views)  # built now, so that the first picture is quick
+        self._discriminant.learn(name, views)
+        self._hold(self._objects | {name: earlier.joined(views) if earlier else views})
 
     def check_room(self, name: str, views: int) -> None:
         """Refuse more views than an object can still take."""
@@ -105,38 +95,31 @@ class Gallery:
 
     def forget(self, name: str) -> None:
         """Remove an object, and all that the discriminant learnt from it."""
-        name, lda = self._enrolled(name), _new_discriminant()
-        objects = {other: views for other, views in self._objects.items() if other != name}
-        if blocks := {other: _lesson(views) for other, views in objects.items()}:
-            labels = [other for other, block in blocks.items() for _ in block]
-            lda.partial_fit(np.concatenate(list(blocks.values())), labels)
-        self._hold(objects, lda)
+        name = self._enrolled(name)
+        self._discriminant.forget(name)
+        self._hold({other: views for other, views in self._objects.items() if other != name})
 
-    def recognize(self, picture: Picture) -> Match:
-        """Name the object in a picture, and give its angle."""
-        return self.weigh([Look(self.describe(picture))]).match
+    def recognize(self, picture: Picture, *, mask: ArrayLike | None = None) -> Match:
+        """Name the object in a picture, and give its angle. A `mask` is true where it is seen."""
+        return self.weigh([self.look(picture, mask)]).match
 
-    def describe(self, picture: Picture) -> dict[Box, Features]:
-        """A picture's features, within each box that an object was enrolled with."""
-        picture = as_picture(picture)
-        return {box: describe(framed(box.cut(picture), self._grey)) for box in self._boxes}
+    def look(self, picture: Picture, mask: ArrayLike | None = None, turn: float = 0.0) -> Look:
+        """Frame a picture as each object was framed, and ask the discriminant for names."""
+        picture, look = as_picture(picture), Look({}, {}, turn)
+        mask = None if mask is None else as_mask(mask, picture)
+        for framing, members in self._framings.items():
+            frame, allowed = framing.frame(picture), None if mask is None else framing.mask(mask)
+            frame = greyed(frame) if self._grey else frame
+            if allowed is not None:  # a plain backdrop, against which the object stands out
+                white = frame[allowed].sum() < 200 * allowed.sum()
+                frame = np.where(allowed[..., None], frame, np.uint8(255 * white))
+            look.frames[framing] = frame, None if allowed is None else allowed[::2, ::2].copy()
+            look.shortlist |= self._discriminant.shortlist(frame, members)
+        return look
 
     def weigh(self, looks: Sequence[Look]) -> Belief:
         """Fuse several looks at one object."""
-        behind: dict[int, float] = {}  # how far each object on the shortlist trails the best
-        for box, members in self._boxes.items():
-            if len(members) <= SHORTLIST:
-                behind |= dict.fromkeys(members, 0.0)
-                continue
-            signatures = np.array([look.features[box].signature for look in looks])
-            scores = self._lda.decision_function(summary(signatures))[:, members]
-            gaps = (scores.max(axis=1, keepdims=True) - scores).min(axis=0)
-            best = np.argsort(gaps, kind="stable")[: SHORTLIST + len(looks) - 1]
-            behind |= zip(members[best], gaps[best], strict=True)
-        names = self.names
-        favourites = {names[n]: self._objects[names[n]] for n in behind if behind[n] <= FAR_BEHIND}
-        reserves = {names[n]: self._objects[names[n]] for n in behind if behind[n] > FAR_BEHIND}
-        return weigh(looks, favourites, reserves)._replace(unseen=self._unseen)
+        return weigh(looks, self._objects)._replace(unseen=self._unseen)
 
     @property
     def names(self) -> list[str]:
@@ -146,7 +129,8 @@ class Gallery:
     @property
     def enough_pixels(self) -> float:
         """The shorter side to which a picture may be shrunk before `recognize`, at no loss."""
-        return max(box.enough_pixels for box in (Box(), *self._boxes))
+        narrowest = min((min(framing.crop[2:]) for framing in self._framings), default=UNITS)
+        return 2 * FRAME * max(4, UNITS / narrowest)
 
     def is_grey(self, name: str) -> bool:
         """Whether all of an object's pictures were grey."""
@@ -158,22 +142,25 @@ class Gallery:
 
     def save(self, path: PathLike) -> None:
         """Replace the file whole. To change a file that others may be changing, use `editing`."""
-        write_gallery(path, self._objects, self._lda)
+        write_gallery(path, self._objects, self._discriminant)
 
     @classmethod
-    def load(cls, path: PathLike) -> Self:
-        gallery = cls()
-        gallery._hold(*read_gallery(path))
+    def load(cls, path: PathLike, descriptor: Descriptor = visual_words) -> Self:
+        """Read a gallery. If it was saved with another descriptor, learn its pictures again."""
+        gallery = cls(descriptor)
+        gallery._hold(read_gallery(path, gallery._discriminant))
         return gallery
 
     @classmethod
     @contextmanager
-    def editing(cls, path: PathLike, *, create: bool = True) -> Iterator[Self]:
+    def editing(
+        cls, path: PathLike, descriptor: Descriptor = visual_words, *, create: bool = True
+    ) -> Iterator[Self]:
         """Load a gallery, or start one, and save it after the block. Other editors wait."""
         if not create and not Path(path).exists():
             raise InputError(f"{path}: No such file. Check the path.")
         with locked(path):
-            gallery = cls.load(path) if Path(path).exists() else cls()
+            gallery = cls.load(path, descriptor) if Path(path).exists() else cls(descriptor)
             yield gallery
             gallery.save(path)
 
@@ -189,14 +176,13 @@ class Gallery:
     def __repr__(self) -> str:
         return f"<Gallery of {len(self)} objects>"
 
-    def _hold(self, objects: dict[str, Views], lda: IncrementalLDA) -> None:
-        self._objects, self._lda = objects, lda  # the classes are in the order of the objects
+    def _hold(self, objects: dict[str, Views]) -> None:
+        self._objects = objects  # in the order of the discriminant's classes
         self._grey = all(views.grey for views in objects.values())
         self._unseen = sum(views.unseen for views in objects.values()) / max(len(objects), 1)
-        members = defaultdict(list)
+        self._framings: dict[Framing, list[int]] = defaultdict(list)
         for number, views in enumerate(objects.values()):
-            members[views.box].append(number)
-        self._boxes = {box: np.array(numbers) for box, numbers in members.items()}
+            self._framings[views.framing].append(number)
 
     def _enrolled(self, name: str) -> str:
         if name in self:
@@ -233,23 +219,21 @@ def _checked_angles(angles: ArrayLike | None, count: int) -> Vector:
         raise InputError("The angles are not numbers. Give a list of degrees.") from error
     if degrees.shape != (count,) or not np.isfinite(degrees).all():
         raise InputError(f"Give one finite angle for each of the {count} pictures, not {degrees}.")
-    return degrees
-
-
-def _new_discriminant() -> IncrementalLDA:
-    return IncrementalLDA(k=SIGNATURE_SIZE // BANDS, shrinkage=0.1)  # few enough to keep them all
-
-
-def _lesson(views: Views) -> Array:
-    """An even sample of the signatures, so that a densely enrolled object weighs no more."""
-    rows = summary(views.signature_rows())
-    return rows.take(np.unique(np.linspace(0, len(rows) - 1, LDA_ROWS).astype(int)), axis=0)
+    return degrees % 360 % 360  # a hair below zero first rounds to 360
 
 
 def _offset(name: str, earlier: Views, later: Views) -> float:
-    offset = curve_of(earlier).offset(later)
-    if offset is None:
+    """What to add to later views' angles. Only those that the earlier views explain have a say."""
+    fits = [
+        [turned_back(values, angle) for values in (fit.distances, fit.error)]
+        for frame, angle in zip(later.frames, later.angles, strict=True)
+        if (fit := verify(earlier, frame)).odds > 0
+    ]
+    distances, error = np.mean(fits, axis=0) if fits else np.ones((2, 1)) * [[1], [0]]
+    if (least := distances.min()) > 2 * error[distances.argmin()] + 0.1 * np.median(distances):
         _log.warning(f"These views of {name} match none before, so their angles are kept as given.")
-    elif offset:
+    elif distances[0] > 1.2 * least + error.min():
+        offset = fitting_angles(distances, error)[0]
         _log.warning(f"{name} stands {offset:.1f}° on from before. Its angles were corrected.")
-    return offset or 0.0
+        return offset
+    return 0.0

@@ -3,72 +3,72 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from active_vision.errors import InputError, RunError
-from active_vision.recognition.features import SIGNATURE_SIZE, SKETCH_SIZE
-from active_vision.recognition.framing import Box
-from active_vision.recognition.views import Views
-from active_vision.storage import PathLike, load_archive, save_archive
+from active_vision.imaging.pictures import Crop
+from active_vision.imaging.turn_masks import find_masks
+from active_vision.recognition.discriminant import Discriminant
+from active_vision.recognition.format_1 import stored_frame
+from active_vision.recognition.views import ROWS, UNITS, Framing, Views, rescaled
+from active_vision.storage import PathLike, load_archive, reading, save_archive
 from active_vision.subspace import IncrementalLDA
 
-KIND, FORMAT = "gallery", 1
+KIND, FORMAT = "gallery", 2
 LOCK_SECONDS = 120
 
-# Each array holds all objects' rows, end to end: its type, its row's shape, and what it counts.
-_ARRAYS = {
-    "angles": (np.float64, (), "views"),
-    "sketches": (np.uint8, (SKETCH_SIZE,), "views"),
-    "signatures": (np.uint8, (SIGNATURE_SIZE,), "signatures"),
-    "owners": (np.int32, (), "signatures"),
-}
 
-
-def write_gallery(path: PathLike, objects: dict[str, Views], lda: IncrementalLDA) -> None:
-    lda_header, lda_arrays = lda.to_state()
+def write_gallery(path: PathLike, objects: dict[str, Views], discriminant: Discriminant) -> None:
+    lda_header, lda_arrays = discriminant.lda.to_state()
+    lessons = discriminant.lessons
     entries = [
-        {
-            "name": name,
-            "views": len(v.angles),
-            "signatures": len(v.owners),
-            "grey": v.grey,
-            "box": v.box,
-        }
+        {"name": name, "views": len(v.angles), "descriptors": len(lessons[name])}
+        | v.framing._asdict()
         for name, v in objects.items()
     ]
-    arrays = {
-        key: np.concatenate([np.empty((0, *row), kind), *(vars(v)[key] for v in objects.values())])
-        for key, (kind, row, _) in _ARRAYS.items()
-    }
-    header = {"objects": entries, "lda": lda_header}
-    save_archive(
-        path, KIND, FORMAT, header, arrays | {f"lda_{k}": a for k, a in lda_arrays.items()}
-    )
+    parts = {key: [getattr(views, key) for views in objects.values()] for key in ROWS}
+    parts["descriptors"] = list(lessons.values())
+    arrays = {key: np.concatenate(rows or [[]]) for key, rows in parts.items()}
+    arrays |= {f"lda_{key}": array for key, array in lda_arrays.items()}
+    save_archive(path, KIND, FORMAT, {"objects": entries, "lda": lda_header}, arrays)
 
 
-def read_gallery(path: PathLike) -> tuple[dict[str, Views], IncrementalLDA]:
+def read_gallery(path: PathLike, discriminant: Discriminant) -> dict[str, Views]:
+    """The objects. A new `discriminant` takes the saved one's state, or else learns them again."""
     header, arrays = load_archive(path, KIND, FORMAT)
-    try:
-        entries, pieces = header["objects"], {}
-        for key, (_, row, counted) in _ARRAYS.items():
-            counts = [entry[counted] for entry in entries]
-            pieces[key] = np.split(
-                arrays[key].reshape(sum(counts), *row), np.cumsum(counts, 0, int)
-            )
-        objects = {
-            entry["name"]: Views(
-                grey=entry["grey"],
-                box=Box(*entry["box"]),
-                **{key: pieces[key][n] for key in pieces},
-            )
-            for n, entry in enumerate(entries)
-        }
-        lda_arrays = {k.removeprefix("lda_"): a for k, a in arrays.items() if k not in _ARRAYS}
-        lda = IncrementalLDA.from_state(header["lda"], lda_arrays)
-        return objects, lda
-    except (KeyError, TypeError, ValueError) as error:
-        raise InputError(f"{path} is a damaged gallery. Restore a copy of it.") from error
+
+    def split(key: str, counted: str, *row: int) -> list[Any]:
+        counts = [entry[counted] for entry in header["objects"]]
+        return np.split(arrays[key].reshape(sum(counts), *row), np.cumsum(counts)[:-1])
+
+    with reading(path, KIND):
+        if not (entries := header["objects"]):
+            return {}
+        names, lessons = [entry["name"] for entry in entries], None
+        if "sketches" in arrays:
+            rows = split("angles", "views"), split("sketches", "views", 1350)
+            views = list(map(_from_format_1, entries, *rows))
+        else:
+            framings = [Framing(Crop(*entry["crop"]), entry["blurred"]) for entry in entries]
+            views = list(map(Views, *(split(k, "views", *ROWS[k]) for k in ROWS), framings))
+            lessons = dict(zip(names, split("descriptors", "descriptors", -1), strict=True))
+            state = {k.removeprefix("lda_"): a for k, a in arrays.items() if k.startswith("lda_")}
+            lda = IncrementalLDA.from_state(header["lda"], state)
+    if lessons and discriminant.agrees(views[0], lessons[names[0]]):
+        discriminant.lda, discriminant.lessons = lda, lessons
+    else:
+        for name, each in zip(names, views, strict=True):
+            discriminant.learn(name, each)
+    return dict(zip(names, views, strict=True))
+
+
+def _from_format_1(entry: dict[str, Any], angles: Any, thumbnails: Any) -> Views:
+    left, top, right, bottom = entry["box"]
+    framing = Framing(rescaled((left, top, right - left, bottom - top), UNITS), blurred=True)
+    frames = [stored_frame(thumbnail) for thumbnail in thumbnails]
+    return Views(angles, np.array(frames), np.array(find_masks(frames)), framing)
 
 
 @contextmanager

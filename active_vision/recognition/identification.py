@@ -10,12 +10,15 @@ from active_vision.errors import InputError
 from active_vision.imaging.pictures import Image, working_image
 from active_vision.recognition.belief import Belief, Look, Match
 from active_vision.recognition.gallery import Gallery
-from active_vision.recognition.next_view import separating_power
+from active_vision.recognition.pose import spread_out
 from active_vision.recognition.views import Vector, separation
 from active_vision.turntables import Turntable
 
 MOVES = 180  # the most angles that are compared for the next look
 FRESH = 5.0  # degrees from an earlier look within which another adds nothing
+RIVALS = 4  # the candidates that a move is planned for
+POSES = 24  # and the angles considered for each
+TELLING = 10.0  # a difference of this many times the curves' error settles half of a doubt
 
 
 @dataclass(frozen=True)
@@ -95,7 +98,7 @@ def identify(
     while True:
         view = table.capture(angle)
         first = steps[0].angle if steps else view.angle
-        looks.append(Look(gallery.describe(view.picture), view.angle - first))
+        looks.append(gallery.look(view.picture, turn=view.angle - first))
         belief = gallery.weigh(looks)
         image = working_image(view.picture, 160, color=True)
         steps.append(Step(view.angle, reason, belief.match, belief.stranger, image))
@@ -117,7 +120,7 @@ def identify(
 
 def _best_move(belief: Belief, stops: Vector, seen: list[float]) -> tuple[float, str]:
     stops = stops[:: -(-len(stops) // MOVES)]
-    power = separating_power(belief, stops - seen[0])
+    power = _separating_power(belief, stops - seen[0])
     # With no rival name, the doubt is about a stranger, and a new side says the most. The side
     # opposite one seen has the same outline, so it is only a little new.
     apart = separation(stops[:, None], np.array(seen))
@@ -127,3 +130,30 @@ def _best_move(belief: Belief, stops: Vector, seen: list[float]) -> tuple[float,
         return float(stops[best]), "The side least like those seen."
     first, second = (candidate.name for candidate in belief.candidates[:2])
     return float(stops[best]), f"Here {first} and {second} should differ most."
+
+
+def _separating_power(belief: Belief, turns: Vector) -> Vector:
+    """For each turn from the first look, the doubt between names that a look there should settle.
+
+    A hypothesis is an object at an angle, and predicts a thumbnail after each turn. Every two
+    hypotheses with different names count by their joint chance, and by how far apart their
+    predictions are against what their curves may get wrong.
+    """
+    owners, chances, thumbnails, errors = [], [], [], []
+    for owner, candidate in enumerate(belief.candidates[:RIVALS]):
+        support = candidate.support - candidate.support.max()
+        order = np.argsort(candidate.distances)
+        poses = spread_out(order[support[order] > -7])[:POSES]
+        weights = np.exp(support[poses])
+        degrees = np.rint(turns[:, None] + poses).astype(np.intp) % 360
+        owners += [owner] * len(poses)
+        chances += list(candidate.chance * weights / weights.sum())
+        thumbnails.append(candidate.curve.thumbnails(degrees))
+        errors.append(candidate.curve.error[degrees])
+    predicted, error = np.concatenate(thumbnails, axis=1), np.concatenate(errors, axis=1)
+    products = predicted @ predicted.mT  # (turns, hypotheses, hypotheses)
+    lengths = np.diagonal(products, axis1=1, axis2=2)
+    apart = np.maximum(lengths[:, None] + lengths[..., None] - 2 * products, 0)
+    settled = apart / (apart + TELLING * (error[:, None] + error[..., None]))
+    doubt = np.outer(chances, chances) * np.not_equal.outer(owners, owners)
+    return np.asarray((settled * doubt).sum(axis=(1, 2)))

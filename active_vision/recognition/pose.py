@@ -1,76 +1,141 @@
 """An object's angle, from the closed curve that its views trace in their eigenspace.
 
-This is the parametric eigenspace of Murase and Nayar (1995). Distances are tangent distances
-(Simard et al., 1993), so a small change of position, size or brightness is not taken for a turn.
+This is the parametric eigenspace of Murase and Nayar (1995), on the object's visible pixels: a
+robust projection finds those that something else covers (Leonardis and Bischof, 2000). Distances
+are tangent distances (Simard et al., 1993), so that a small shift or zoom is not taken for a turn.
 """
 
+from typing import Any, NamedTuple
+
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from active_vision.recognition.features import SKETCH_SIZE, Array, sketch_tangents
-from active_vision.recognition.views import REACH, Vector, Views, separation
+from active_vision.imaging.features import grown, halved, slopes, thumbnail
+from active_vision.imaging.pictures import Image, Mask
+from active_vision.recognition.views import GRID, REACH, Vector, Views, separation
 from active_vision.subspace import Eigenspace
 
 Degrees = NDArray[np.intp]
 
 DEGREES = np.arange(360)
-MAX_RANK = 64
-STIFFNESS = 1e-3  # what it costs to slide along a tangent
-LEAST_ERROR = 0.002**2 * SKETCH_SIZE  # rounding and sensor noise
+MAX_RANK = 40
+TOLERANCE = 0.07  # of full scale: a smaller difference from an enrolled pixel is no mismatch
+LEAST_ERROR = 0.0013**2 * 3 * GRID**2  # rounding and sensor noise
 RESOLUTION = 10  # degrees within which two angles are one answer
+
+_SHIFTS = [(y, x) for y in (0, -1, 1, -2, 2) for x in (0, -1, 1, -2, 2)]
+_DOWN, _ACROSS = np.indices((GRID, GRID), np.float32) * 2 / (GRID - 1) - 1
+
+
+class Sighting(NamedTuple):
+    """Where a thumbnail may show an object."""
+
+    view: int  # the enrolled view that is most like it
+    gain: float  # how many times brighter it is than that view
+    backdrop: float  # the share of that view's backdrop which is still there
+    area: Mask  # (GRID, GRID): where the object would be, if nothing hid it
+    visible: Mask  # the pixels to compare
 
 
 class PoseCurve:
-    """One object's sketch at every whole degree, interpolated between its enrolled views.
+    """One object's thumbnail at every whole degree, interpolated between its enrolled views.
 
     Attributes:
         error: At each degree, the squared distance that a true picture may lie from the curve.
+        remoteness: At each degree, how far away the nearest enrolled view is.
+        masks: Each view's, at the size of a thumbnail.
     """
 
     def __init__(self, views: Views) -> None:
-        angles, sketches = _one_a_degree(views)
-        space = Eigenspace(max_rank=MAX_RANK).partial_fit(sketches)
-        self._basis = space.components_
-        points, strays = _through(angles, sketches @ self._basis.T)
-        self._points = points.astype(np.float32)
-        self._lengths = np.vecdot(points, points)
-        self._remoteness = separation(DEGREES[:, None], angles).min(axis=1)
+        thumbnails = np.array([thumbnail(frame) for frame in views.frames])
+        degrees, rows = np.rint(views.angles), thumbnails.reshape(len(thumbnails), -1)
+        distinct, knots = np.unique(degrees % 360, return_index=True)  # one view for a degree
+        angles = distinct + (views.angles - degrees)[knots]
+        self._space = Eigenspace(max_rank=MAX_RANK).partial_fit(rows[knots])
+        self._coefficients = self._space.transform(rows)
+        self._points, strays = _through(angles, self._coefficients[knots])
+        self._change = thumbnails.var(axis=0).sum(axis=0) + 1e-9
         self.error: Vector = LEAST_ERROR + strays
+        self.remoteness: Vector = separation(DEGREES[:, None], angles).min(axis=1)
+        self.masks = np.array([halved(mask * np.uint8(255)) > 127 for mask in views.masks])
+        self._swept = grown(self.masks.any(axis=0), 1)
+        bare = ~np.array([grown(mask, 1) for mask in self.masks])[:, None]
+        # The enrolled backdrop, wherever a view shows it.
+        self._bare = bare.any(axis=(0, 1))
+        self._plate = (thumbnails * bare).sum(axis=0) / np.maximum(bare.sum(axis=0), 1)
+        # The first search is coarse: a view for each 5 degrees, and every second pixel.
+        self._searched = np.unique(views.angles // 5, return_index=True)[1]
+        self._coarse = thumbnails[self._searched, :, ::2, ::2].reshape(len(self._searched), 3, -1)
+        self._inside = self.masks[self._searched, ::2, ::2].reshape(len(self._searched), -1)
 
-    def sketches(self, degrees: Degrees) -> Array:
-        """How the object should look at these whole degrees."""
-        return np.asarray(self._points[degrees] @ self._basis)
+    def thumbnails(self, degrees: Degrees) -> Image:
+        """How the object should look at these whole degrees, as rows."""
+        return np.asarray(self._points[degrees].astype(np.float32) @ self._space.components_)
 
-    def distances(self, sketch: Array) -> Vector:
-        """The squared distance from a sketch to the curve, at each whole degree."""
-        directions = sketch_tangents(sketch).astype(np.float64)  # the first is the sketch itself
-        products = directions @ directions.T
-        along = (directions @ self._basis.T) @ self._points.T
-        squares = products[0, 0] - 2 * along[0] + self._lengths
-        slides = along - products[0][:, None]
-        inverse = np.linalg.inv(products + STIFFNESS * np.eye(len(products)))
-        squares = np.maximum(squares - (slides * (inverse @ slides)).sum(axis=0), 0)
-        squares[self._remoteness > REACH] = squares.max()
-        return np.asarray(squares + 1e-6 * self._remoteness)  # ties go to an enrolled view
+    def shift(self, seen: Image) -> tuple[int, int]:
+        """The pixels, down and right, by which the object in a thumbnail is out of place."""
+        padded = np.pad(seen, [(0, 0), (2, 2), (2, 2)], "edge")
+        moved = np.array([padded[:, y + 2 :, x + 2 :][:, :GRID:2, :GRID:2] for y, x in _SHIFTS])
+        moved = moved.reshape(len(moved), 3, -1)
+        return _SHIFTS[self._search(moved, [self._search(moved[:1])[0]])[0]]
 
-    def offset(self, later: Views) -> float | None:
-        """What to add to later views' angles to put them on this curve. None if nothing does."""
-        pairs = list(zip(later.sketch_rows(), later.angles, strict=True))
-        distances = np.array([turned_back(self.distances(sketch), at) for sketch, at in pairs])
-        errors = np.array([turned_back(self.error, at) for _, at in pairs])
-        # Only a part of a turn may have been enrolled, so the views on it alone have a say.
-        seen = np.array([turned_back(self._remoteness, at) for _, at in pairs]) <= REACH / 2
-        counts = seen.sum(axis=0)
-        distance, error = (
-            (x * seen).sum(axis=0) / np.maximum(counts, 1) for x in (distances, errors)
+    def sight(self, seen: Image, allowed: Mask | None = None) -> Sighting:
+        """Find the object's visible pixels in a thumbnail, among those that are `allowed`."""
+        found, gain, backdrop = self._search(seen[:, ::2, ::2].reshape(1, 3, -1))
+        view = int(self._searched[found])
+        # Before the enrolled backdrop the outline counts too. Before another it is a mixture.
+        region = self._swept if backdrop > 0.5 else grown(self.masks[view], -1)
+        region = region if allowed is None else region & grown(allowed, -1)
+        if not region.any():
+            return Sighting(view, gain, backdrop, region, region)
+        _, outliers = self._space.robust_transform(
+            seen.ravel(),
+            np.tile(~region.ravel(), 3),
+            tolerance=TOLERANCE * gain,
+            start=gain * self._coefficients[view],
+            steps=1,
         )
-        distance[counts < counts.max() / 2] = distance.max()
-        best = int(distance.argmin())
-        if distance[best] > 2 * error[best] + 0.1 * np.median(distance):
-            return None
-        if counts[0] < counts.max() / 2 or distance[0] <= 1.2 * distance[best] + LEAST_ERROR:
-            return 0.0
-        return fitting_angles(distance, error)[0]
+        # What hides an object is broad. A thin line of outliers is an edge that has moved.
+        hidden = grown(grown(outliers.reshape(seen.shape).any(axis=0), -1), 2)
+        bare = self._bare & (np.square(seen / gain - self._plate).sum(axis=0) < TOLERANCE**2)
+        area = region & ~bare if backdrop > 0.5 else self.masks[view]
+        return Sighting(view, gain, backdrop, area, region & ~hidden)
+
+    def distances(self, seen: Image, visible: Mask) -> tuple[Vector, Vector]:
+        """At each whole degree: the squared distance over these pixels, and their `error`."""
+        right, down = (s.transpose(2, 0, 1) for s in slopes(cv2.merge(list(seen))))
+        lift = np.zeros_like(seen)
+        lift[0] = 1  # of the black level
+        own = np.reshape([right, down, right * _ACROSS + down * _DOWN, lift, seen], (5, -1))
+        rows = np.vstack([own, self._space.components_]).compress(np.tile(visible.ravel(), 3), 1)
+        gram = (rows @ rows.T).astype(np.float64)
+        # What is left of the picture and of the basis, once the four tangents are taken out.
+        slides = np.linalg.solve(gram[:4, :4] + np.diag([0.01, 0.01, 0.01, 30]), gram[:4, 4:])
+        gram = gram[4:, 4:] - gram[4:, :4] @ slides
+        along = self._points @ gram[0, 1:]
+        lengths = np.vecdot(self._points @ gram[1:, 1:], self._points) + 1e-9
+        gains = np.clip(along / lengths, 0.3, 3)
+        squares = np.maximum(gram[0, 0] - gains * (2 * along - gains * lengths), 0)
+        squares[self.remoteness > REACH] = squares.max()
+        share = max(self._change[visible].sum() / self._change.sum(), 0.05)
+        return squares + 1e-6 * self.remoteness, share * self.error  # ties go to an enrolled view
+
+    def _search(self, seen: Image, among: Any = np.s_[:]) -> tuple[int, float, float]:
+        """The best match, of many views with one picture, or of many shifts with one view.
+
+        Returns its number, its gain, and how much of its backdrop matches.
+        """
+        views, inside = self._coarse[among], self._inside[among]
+        ratios = np.where(inside, (seen[:, 0] + 0.02) / (views[:, 0] + 0.02), np.inf)
+        gains = np.sort(ratios)[range(len(ratios)), inside.sum(axis=1) // 2].clip(0.3, 3)
+        fits = 1 / (1 + np.square(seen / gains[:, None, None] - views).sum(axis=1) / TOLERANCE**2)
+        # A pixel of the object should match. One of the backdrop may, but need not.
+        scores = np.where(inside, 2 * fits - 0.6, fits).sum(axis=1)
+        scores[0] += 8 * (len(seen) > 1)  # a shift must clearly be better than none
+        best = scores.argmax()
+        backdrop = ((fits > 0.5) & ~inside).sum(axis=1) / np.maximum((~inside).sum(axis=1), 1)
+        return int(best), float(gains[best]), float(backdrop[best])
 
 
 def turned_back(by_degree: Vector, turn: float) -> Vector:
@@ -106,16 +171,7 @@ def spread_out(degrees: Degrees) -> list[int]:
     return kept
 
 
-def _one_a_degree(views: Views) -> tuple[Vector, Array]:
-    """The views in order of angle, averaged where several round to the same degree."""
-    degrees = np.rint(views.angles)
-    distinct, groups = np.unique(degrees % 360, return_inverse=True)
-    means = np.eye(len(distinct), dtype=np.float32)[groups].T
-    means /= means.sum(axis=1, keepdims=True)
-    return distinct + means @ (views.angles - degrees), means @ views.sketch_rows()
-
-
-def _through(angles: Vector, points: Array) -> tuple[Vector, Vector]:
+def _through(angles: Vector, points: Image) -> tuple[Vector, Vector]:
     """A closed cubic through the points, at each whole degree.
 
     It is Catmull and Rom's where the angles are even. Elsewhere a gap borrows less of its

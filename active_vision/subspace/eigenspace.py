@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from active_vision.errors import InputError
 from active_vision.subspace.coefficients import Coefficients, ridged
 from active_vision.subspace.model import Model
+from active_vision.subspace.robust import least_squares, split_missing, without_outliers
 from active_vision.subspace.samples import Array, as_count, as_number, as_samples, read_only
 from active_vision.subspace.svd import BLOCK, IncrementalSVD
 
@@ -87,6 +88,35 @@ class Eigenspace(Model):
             return np.asarray(samples @ self._components.T)
         axes = self._axes()
         return np.asarray(samples @ self._svd.basis.rows.T @ axes.T)
+
+    def masked_transform(self, x: ArrayLike, missing: ArrayLike | None = None) -> Array:
+        """One sample's coefficients, fitted to the values that are neither masked nor `missing`."""
+        basis, values, _ = self._present(x, missing)
+        return least_squares(basis, values)
+
+    def robust_transform(
+        self,
+        x: ArrayLike,
+        missing: ArrayLike | None = None,
+        *,
+        tolerance: float = 0.0,
+        start: ArrayLike | None = None,
+        steps: int = 30,
+    ) -> tuple[Array, Array]:
+        """As `masked_transform`, but it leaves out outliers too, and returns where they are.
+
+        Args:
+            tolerance: An error up to this size never makes an outlier.
+            start: Coefficients to start from. By default they are `masked_transform`'s.
+            steps: The most times that the values are weighed again.
+        """
+        basis, values, present = self._present(x, missing)
+        first = least_squares(basis, values) if start is None else start
+        first = as_samples(first, len(basis), self._dtype)[0]
+        limits = as_number("tolerance", tolerance, 0, 1e150), as_count("steps", steps, 0)
+        outliers = np.zeros_like(present)
+        coefficients, outliers[present] = without_outliers(basis, values, first, *limits)
+        return coefficients, outliers
 
     def inverse_transform(self, a: ArrayLike) -> Array:
         """The samples that have these coefficients."""
@@ -284,6 +314,12 @@ class Eigenspace(Model):
     def _centered(self, x: ArrayLike) -> Array:
         samples, _ = as_samples(x, self._width, self._dtype)
         return samples - self.mean_ if self.center and self._width else samples
+
+    def _present(self, x: ArrayLike, missing: ArrayLike | None) -> tuple[Array, Array, Array]:
+        if self._width is None:
+            raise InputError("This eigenspace has seen no samples. Call partial_fit first.")
+        filled, present = split_missing(x, missing)
+        return self.components_.compress(present, 1), self._centered(filled)[present], present
 
     def _uncentered(self, samples: Array) -> Array:
         return samples + self.mean_ if self.center and self._width else samples

@@ -2,10 +2,15 @@ import numpy as np
 import pytest
 
 from active_vision.errors import InputError
-from active_vision.imaging.crop import check_crop, find_crop
-from active_vision.imaging.pictures import Crop
+from active_vision.imaging.crop import check_crop, choose_crop
+from active_vision.imaging.pictures import Crop, working_image
 from active_vision.turntables import open_source
 from tests.turntables.recorded.filming import drum, in_clutter, roughened
+
+
+def find_crop(pictures):
+    images = [working_image(picture, 320, color=True) for picture in pictures]
+    return choose_crop("auto", pictures[0].shape[1::-1], len(images), images.__getitem__)
 
 
 @pytest.mark.parametrize(("x", "y"), [(200, 120), (0, 0), (272, 192)])

@@ -9,14 +9,14 @@ KNOWN = ("duck", "robot", "penguin", "rocket", "teapot", "train", "vase")
 
 @pytest.fixture(scope="session")
 def shot():
-    """`shot(scene, angle)` is a picture of 128 pixels, rendered once."""
+    """`shot(scene, angle)` is a picture of 128 pixels, rendered once. It can give the mask too."""
     tables = {}
 
     @cache
-    def take(scene, angle):
+    def take(scene, angle, part="picture"):
         if scene not in tables:
             tables[scene] = open_source(scene, size=64)
-        return tables[scene].capture(angle).picture
+        return getattr(tables[scene].capture(angle), part)
 
     yield take
     for table in tables.values():

@@ -1,7 +1,9 @@
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 
@@ -34,20 +36,39 @@ def test_a_loaded_gallery_answers_and_learns_as_before(gallery, turn, shot, tmp_
     assert loaded.recognize(shot("toadstool", 20)).name == "toadstool"
 
 
-def test_format_1_keeps_its_meaning(tmp_path):
-    """Stored features are useless to code that computes them another way."""
-    kept = Path(__file__).with_name("format-1.npz")
-    pictures = [
-        (wheel(a, 1)[..., None] * [1, 0.7, 0.3]).astype(np.uint8) for a in (0, 90, 180, 270)
-    ]
-    match = Gallery.load(kept).recognize(pictures[1])
-    assert (match.name, match.angle) == ("wheel", pytest.approx(90, abs=1))
-    fresh = Gallery()
-    fresh.enroll("wheel", pictures)
-    fresh.save(tmp_path / "fresh.npz")
-    with np.load(kept) as old, np.load(tmp_path / "fresh.npz") as new:
-        for key, own in (("sketches", 1), ("signatures", 6)):  # disturbed copies are free to change
-            assert np.abs(old[key].astype(int) - new[key])[::own].mean() < 0.2
+def test_format_1_names_poses_and_takes_new_objects(turn, shot, tmp_path):
+    def coloured(angle, spokes=1):
+        return (wheel(angle, spokes)[..., None] * [1, 0.7, 0.3]).astype(np.uint8)
+
+    path = shutil.copy(Path(__file__).with_name("format-1.npz"), tmp_path)
+    old = Gallery.load(path)
+    with Gallery.editing(path) as gallery:
+        gallery.enroll("robot", *turn("robot", 8))
+        gallery.enroll("wheel", [coloured(45)], [45])
+    for gallery in (old, Gallery.load(path)):
+        match = gallery.recognize(coloured(90))
+        assert (match.name, match.angle) == ("wheel", pytest.approx(90, abs=1))
+        assert gallery.recognize(shot("duck", 0)).name is None
+    assert gallery.recognize(shot("robot", 20)).name == "robot"
+
+
+def test_another_descriptor_is_rebuilt_from_the_file(gallery, saved, shot, tmp_path):
+    calls = []
+
+    def colours(frame):
+        calls.append(frame.shape)
+        return np.sqrt(cv2.calcHist([frame], [0, 1, 2], None, [6] * 3, [0, 256] * 3))
+
+    Gallery.load(saved, colours).save(tmp_path / "own.npz")
+    assert set(calls) == {(64, 64, 3)} and len(calls) > 7 * 8
+    calls.clear()
+    own = Gallery.load(tmp_path / "own.npz", colours)
+    assert len(calls) == 1  # enough to know the descriptor again
+    for each in (own, Gallery.load(tmp_path / "own.npz")):
+        assert [each.recognize(shot(name, 20)).name for name in each] == gallery.names
+        assert each.recognize(shot("gear", 0)).name is None
+    with pytest.raises(InputError, match="descriptor must give"):
+        Gallery.load(saved, lambda frame: [np.nan])
 
 
 def test_an_empty_gallery_is_saved_too(tmp_path):
@@ -55,12 +76,14 @@ def test_an_empty_gallery_is_saved_too(tmp_path):
     assert Gallery.load(tmp_path / "g.npz").names == []
 
 
-def test_holds_plain_arrays_and_no_picture(saved):
+def test_holds_a_small_picture_and_a_mask_for_each_view(saved, shot):
     with np.load(saved, allow_pickle=False) as archive:
-        assert (archive["kind"], archive["format"]) == ("gallery", 1)
-        assert archive["sketches"].shape == (7 * 8, 1350)
-        assert archive["signatures"].shape == (7 * 48, 1461)
-        assert max(archive[key].ndim for key in archive) == 2
+        assert (archive["kind"], archive["format"]) == ("gallery", 2)
+        frames, masks = archive["frames"], archive["masks"]
+    assert (frames.shape, masks.shape) == ((7 * 8, 64, 64, 3), (7 * 8, 64, 64))
+    assert (frames[1] == cv2.resize(shot("duck", 45), (64, 64), interpolation=cv2.INTER_AREA)).all()
+    true = shot("duck", 45, "mask")[::2, ::2]
+    assert (masks[1] & true).sum() / (masks[1] | true).sum() > 0.85
 
 
 def test_processes_that_enroll_at_once_lose_nothing(tmp_path):
@@ -89,7 +112,7 @@ def test_other_files_are_refused_and_kept(saved, tmp_path):
     (tmp_path / "notes").write_text("My notes")
     Eigenspace().partial_fit(np.eye(3)).save(tmp_path / "space")
     with np.load(saved) as archive:
-        np.savez(tmp_path / "later.npz", **dict(archive) | {"format": 2})
+        np.savez(tmp_path / "later.npz", **dict(archive) | {"format": 3})
         np.savez(tmp_path / "short.npz", **dict(archive) | {"angles": np.zeros(3)})
     causes = {"cut": "damaged", "notes": "not a saved gallery", "space": "eigenspace"}
     for name, cause in (causes | {"later.npz": "Upgrade", "short.npz": "damaged"}).items():

@@ -38,6 +38,11 @@ def test_exploring_leaves_no_gap_too_wide_for_pose(twins):
     assert np.diff(angles, append=angles[0] + 360).max() <= 10
 
 
+def test_a_set_number_of_views_is_evenly_spaced(shot):
+    gallery = enroll_source(Gallery(), "robot", Turned(shot, "robot"), views=12)
+    assert sorted(gallery.angles("robot")) == list(range(0, 360, 30))
+
+
 def test_planned_moves_halve_the_views_that_random_ones_need(twins, shot):
     planned = at_random = 0
     for offset in range(0, 360, 35):

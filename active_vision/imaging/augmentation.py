@@ -1,0 +1,62 @@
+"""Copies of a view as it may be seen later: moved, lit otherwise, partly hidden, or elsewhere."""
+
+from functools import cache
+from typing import Any
+
+import cv2
+import numpy as np
+
+from active_vision.imaging.pictures import Mask, Picture
+
+
+def augmented(frame: Picture, mask: Mask, number: int, random: np.random.Generator) -> Picture:
+    """A made-up picture of the same view. Its `number` chooses the backdrop, in rotation."""
+    side = len(frame)
+    # A stretch stands in for a small turn, and a mirror image for a side that was not seen.
+    zoom = np.exp(random.normal(0, 0.05) + random.normal(0, (0.1, 0.03)))
+    zoom[0] *= random.choice([1, 1, -1])
+    move = np.c_[np.diag(zoom), (1 - zoom) * (side - 1) / 2 + random.normal(0, side / 50, 2)]
+    gains = np.exp(random.normal(-0.05, 0.2) + random.normal(0, 0.015, 3))
+    lit = cv2.transform(frame, np.c_[np.diag(gains), np.full(3, random.normal(0, 5))])
+    copy, cover = (
+        cv2.warpAffine(layer, move, (side, side), borderMode=cv2.BORDER_REPLICATE)
+        for layer in (lit, mask.astype(np.float32))
+    )
+    if number % 4:
+        colour = random.integers(256, size=3) if number % 8 == 2 else _colours(1, random) + 60
+        backdrop = clutter(side, random) if number % 2 else np.full_like(copy, colour.clip(0, 255))
+        cover = (
+            cv2.blur(cover, (3, 3)) ** random.uniform(0.7, 3) if random.random() < 0.5 else cover
+        )
+        copy = cv2.blendLinear(copy, backdrop, cover, 1 - cover)
+    if random.random() < 0.5:
+        x, y, width, height = (random.uniform((0, 0, 0.2, 0.2), 0.6) * side).astype(int)
+        part = np.s_[y : y + height, x : x + width]
+        copy[part] = clutter(side, random)[part]
+    return np.asarray(copy)
+
+
+def clutter(side: int, random: np.random.Generator) -> Picture:
+    """A square from anywhere in the dead leaves, at any scale."""
+    leaves = _dead_leaves()
+    span = int(side * 2 ** random.uniform(-1.5, 1))
+    x, y = random.integers(len(leaves) - span, size=2)
+    return cv2.resize(leaves[y : y + span, x : x + span], (side, side))
+
+
+@cache
+def _dead_leaves() -> Picture:
+    """Discs of all sizes, heaped up, have the statistics of photographs (Lee et al., 2001)."""
+    random, side, count = np.random.default_rng(0), 640, 8000
+    leaves = np.full((side, side, 3), 128, np.uint8)
+    centres = random.integers(side, size=(count, 2)).tolist()
+    radii = np.minimum(2.5 * random.random(count) ** -0.65, 50).astype(int).tolist()
+    for disc in zip(centres, radii, _colours(count, random).tolist(), strict=True):
+        cv2.circle(leaves, *disc, -1)
+    return cv2.GaussianBlur(leaves, (3, 3), 0)
+
+
+def _colours(count: int, random: np.random.Generator) -> Any:
+    """Of any brightness, and more often dull than vivid."""
+    tints = random.normal(size=(count, 3)) * random.uniform(0, 70, (count, 1))
+    return (random.uniform(0, 270, (count, 1)) + tints).clip(0, 255)

@@ -1,0 +1,98 @@
+"""Local features of a small picture of 8-bit RGB. Most are ratios, which exposure hardly changes.
+
+Recognition's words and network are fitted to these: after a change, run scripts/fit_recognition.py.
+"""
+
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from active_vision.imaging.pictures import Image, Mask, Picture
+
+# Rows: the mean of red, green and blue, in which a blue object is not dark; two opponent colours.
+OPPONENTS = np.array([[1 / 3, 1 / 3, 1 / 3], [0.707, -0.707, 0], [0.408, 0.408, -0.816]])
+# The 15 slowest cosines on a patch of 6 x 6. The first gives its mean.
+_WAVES = np.cos(np.pi * np.outer(range(6), np.arange(6) + 0.5) / 6) / np.c_[[6] + [18**0.5] * 5]
+_COSINES = np.array([np.kron(_WAVES[i], _WAVES[j]) for i in range(5) for j in range(5 - i)], "f4")
+LEVEL = 0.3  # the weight of that mean, which changes with the exposure
+PATTERN, COLOUR = slice(1, 15), [15, 18]  # where a patch has these
+# Shares 32 fine bins among 12 smooth ones.
+_POOL = np.exp(-0.3 * np.square(np.arange(32) - np.linspace(1, 30, 12)[:, None])).astype("f4")
+
+
+def planes(frame: Picture, gain: float = 1.0) -> Any:
+    """Brightness, raised so that noise in the dark makes no pattern, and two opponent colours."""
+    return cv2.split(cv2.transform(frame.astype("f4"), np.c_[OPPONENTS / gain, [20, 0, 0]]))
+
+
+def patches(frame: Picture) -> Image:
+    """A row for every second pixel: its patch's brightness, then 14 of pattern and 6 of colour."""
+    level, u, v = planes(frame)
+    logs = cv2.copyMakeBorder(np.log(level), 2, 2, 2, 2, cv2.BORDER_REPLICATE)
+    windows = sliding_window_view(logs, (6, 6))[::2, ::2].transpose(2, 3, 0, 1)
+    shape = _COSINES @ windows.reshape(36, -1)
+    shape[0] *= LEVEL
+    shape[1:] /= np.linalg.norm(shape[1:], axis=0) + 0.1  # so that a faint pattern counts too
+    level, u, v = map(halved, (level, u, v))
+    scale = 4 / (level + 0.5 * cv2.magnitude(u, v))
+    colour = [
+        layer.ravel()
+        for chroma in (u * scale, v * scale)
+        for layer in (cv2.GaussianBlur(chroma, (3, 3), 0), *slopes(chroma))
+    ]
+    return np.column_stack([shape.T, *colour])
+
+
+def pixel_bins(frame: Picture, gain: float) -> Any:
+    """Each pixel's bin in three tables of 32 x 32: its colour, its slope and its curvature."""
+    level, u, v = planes(frame, gain)
+    logs = np.log(level)
+    bends = (cv2.Sobel(logs, -1, d, 2 - d, ksize=1) for d in (2, 0))
+    values, knee = np.array([u, v, *slopes(logs), *bends]), 0.5 * level + cv2.magnitude(u, v)
+    values[:2] /= knee
+    values[2:] /= np.abs(values[2:]) + 0.07
+    first, second = (16 + 15.9 * values).astype(np.int16).reshape(3, 2, -1).swapaxes(0, 1)
+    return 32 * first + second + np.array([[0], [2048], [4096]], np.int16)
+
+
+def histograms(bins: Any, mask: Mask) -> Image:
+    """Three rows of unit length, each for the upper and then the lower half of a mask's pixels."""
+    chosen = bins.compress(mask.repeat(2, 0).repeat(2, 1).ravel(), 1)
+    chosen[:, chosen.shape[1] // 2 :] += 1024
+    counts = np.bincount(chosen.ravel(), minlength=6144).astype("f4").reshape(6, 32, 32)
+    pooled = (_POOL @ counts @ _POOL.T).reshape(3, -1)
+    return np.asarray(np.sqrt(pooled / (pooled.sum(axis=1, keepdims=True) + 1)))
+
+
+def thumbnail(frame: Picture) -> Image:
+    """Three planes at half the size, blurred: brightness and two opponent colours."""
+    planes = cv2.transform(halved(frame.astype(np.float32)), OPPONENTS * [[1], [0.7], [0.7]] / 255)
+    return np.array(cv2.split(cv2.GaussianBlur(planes, (5, 5), 0.7)))
+
+
+def grown(mask: Any, pixels: int) -> Mask:
+    """Dilated, or eroded if `pixels` is negative."""
+    change = cv2.dilate if pixels > 0 else cv2.erode
+    return np.asarray(change(mask.view(np.uint8), np.ones((3, 3)), iterations=abs(pixels))).view(
+        bool
+    )
+
+
+def halved(image: Any) -> Any:
+    return cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+
+
+def shifted(image: Any, down: int, right: int) -> Any:
+    move = np.array([[1.0, 0, right], [0, 1, down]])
+    return cv2.warpAffine(image, move, image.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)
+
+
+def slopes(image: Any) -> list[Any]:
+    """To the right, and downwards."""
+    return [cv2.Sobel(image, -1, d, 1 - d, scale=1 / 4) for d in (1, 0)]
+
+
+def greyed(frame: Picture) -> Picture:
+    return cv2.cvtColor(cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)

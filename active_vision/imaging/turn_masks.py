@@ -1,0 +1,49 @@
+"""Masks for a turn of any length, or a caller's own, as recognition needs them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import cv2
+import numpy as np
+
+from active_vision.errors import InputError
+from active_vision.imaging.masks import object_masks
+from active_vision.imaging.pictures import Mask, Picture, as_rgb8, shrink
+
+SIZE = 256  # pixels along the longer side of a mask, at most
+
+
+def find_masks(turn: Sequence[Picture]) -> list[Mask]:
+    """The object in each picture of a turn, at a low resolution."""
+    shape = shrink(turn[0], SIZE).shape[1::-1]
+    small = [as_rgb8(cv2.resize(picture, shape, interpolation=cv2.INTER_AREA)) for picture in turn]
+    masks: Any = np.array(object_masks(small))
+    # One view, or an object that looks the same all round, shows too little motion to go by.
+    _, _, width, height = cv2.boundingRect(masks.any(axis=0).view(np.uint8))
+    if masks.sum(axis=(1, 2)).min() <= width * height / 8:
+        plain = np.array(object_masks(small, _plain_backdrop(small[0])))
+        if plain[:, :, [0, -1]].mean() < 0.3 or not width:
+            masks = plain
+    return [mask if mask.any() else masks.any(axis=0) for mask in masks]
+
+
+def _plain_backdrop(picture: Picture) -> Picture:
+    """A guess at the empty table: smooth shading that fits most of the picture's rim."""
+    y, x = np.indices(picture.shape[:2]) / np.reshape(picture.shape[:2], (2, 1, 1)) - 0.5
+    terms = np.dstack([x**0, x, y, x * x + y * y])
+    rim = np.maximum(abs(x), abs(y)) >= min(0.46, x.max())
+    apart = np.abs(picture[rim] - np.median(picture[rim], axis=0)).sum(axis=1)
+    usual = apart <= np.quantile(apart, 0.75)
+    shading = terms @ np.linalg.lstsq(terms[rim][usual], picture[rim][usual])[0]
+    return np.asarray(shading.round().clip(0, 255), np.uint8)
+
+
+def as_mask(array: Any, picture: Picture) -> Mask:
+    """Booleans, or numbers that are over half of their largest on the object, as in a PNG."""
+    mask = np.asarray(array)
+    if mask.shape != picture.shape[:2] or mask.dtype.kind not in "biuf":
+        raise InputError(
+            f"A mask holds {mask.dtype} in shape {mask.shape}. Give booleans in its picture's "
+            f"shape, {picture.shape[:2]}, which are true on the object."
+        )
+    return mask if mask.dtype == bool else np.asarray(mask > max(mask.max() / 2, 0))
