@@ -1,132 +1,81 @@
-"""Measure refine beside doubling and even spacing, and print Markdown tables.
+"""Measure refine beside its rivals, on rings and on the sphere, and print Markdown tables.
 
-    ACTIVE_VISION_DATA=folder python -m scripts.benchmark_policies
+    ACTIVE_VISION_DATA=folder python -m scripts.benchmark_policies [rings] [sphere] [time]
 
-The folder holds data/meshes and data/photos. Each object is run from two start angles at three
-thresholds, which are shares of the worst residual that the view at angle 0 leaves. Runs in which
-doubling captures over 60% of all views are left out, as are thresholds within twice the noise.
-Ratios are geometric means. Worst residuals are measured at every angle.
+docs/benchmarks.md describes the protocol. Ratios are geometric means.
 """
 
-import os
-import tempfile
-from pathlib import Path
+import sys
+import time
 
 import numpy as np
-import pybullet_data
-from active_vision.exploration.survey import Survey
-from joblib import Parallel, delayed
 
-from active_vision import explore, open_source
+from active_vision import Explorer, ViewSpace, open_source
+from active_vision.exploration.threads import one_blas_thread
+from scripts import policy_objects as objects
 from scripts.tables import print_table
-from scripts.toys.generator import random_toy
 
-DATA = Path(os.environ["ACTIVE_VISION_DATA"], "data").resolve()
-BULLET = Path(pybullet_data.getDataPath())
-STARTS = (0, 130)
-RINGS = (0, 20, 40)
 PROMISE = ("Within the threshold", "Largest overshoot")
-
-
-def meshes(*paths):
-    return [DATA / "meshes" / path for path in paths]
-
-
-def coil(first):
-    folders = [DATA / "photos" / name for name in ("coil-20", "coil-100")]
-    return [folder / f"obj{n}__*.png" for folder in folders for n in range(first, 21, 2)]
-
-
-# The constants of the forecast were fitted on the tuning objects, with more poses and a few more of
-# PyBullet's meshes. Some held-out objects helped to choose its terms, and all to choose among
-# three finished fits.
-# A number is the seed of a random toy.
-GROUPS = {
-    "Simulated, held out": [
-        *meshes("BUNNY_RACER/model.obj", "SCHOOL_BUS/model.obj", "mustard_bottle/textured.obj"),
-        *meshes("linemod_cat/obj_06.ply", "squirrel/squirrel.stl"),
-        *[BULLET / "soccerball.obj", "penguin", "rocket", "toadstool", "vase", *range(100, 108)],
-    ],
-    "COIL, held out": coil(2),
-    "Simulated, tuning": [
-        *meshes("Android_Figure_Panda/model.obj", "Dino_3/model.obj", "mug/textured.obj"),
-        *meshes("Schleich_Hereford_Bull/model.obj", "spot/spot_triangulated.obj"),
-        *meshes("milk_truck/CesiumMilkTruck.glb"),
-        *[BULLET / "cube.obj", "duck", "gear", "robot", "teapot", "train", "twin-a", *range(8)],
-    ],
-    "COIL, tuning": coil(1),
+RINGS = {
+    "Simulated, unseen": objects.UNSEEN,
+    "COIL, unseen": objects.UNSEEN_PHOTOS,
+    "Simulated, tuning": objects.TUNING,
+    "COIL, tuning": objects.TUNING_PHOTOS,
+}
+USUAL, TIGHT = (0.6, 0.5, 0.4), (0.35, 0.3)
+SPHERES = {
+    "Scanned meshes, unseen": (objects.UNSEEN_MESHES, USUAL),
+    "Toys, unseen": (objects.UNSEEN_TOYS, USUAL),
+    "Scanned meshes, unseen, tighter thresholds": (objects.UNSEEN_MESHES, TIGHT),
+    "Tuning objects": (objects.TUNING, USUAL),
 }
 
 
-def take_survey(source):
-    with tempfile.TemporaryDirectory() as folder:
-        if isinstance(source, int):
-            toy, source = random_toy(source), Path(folder, f"toy-{source}.obj")
-            toy.save(source, width=256, shade=False)
-        with open_source(source, **({"up": "y"} if "spot" in str(source) else {})) as table:
-            return Survey.take(table, STARTS)
+def summary(cache, threshold, policy, start, **settings):
+    """The salient views are chosen without verification, and measured here."""
+    run = cache.follow(threshold, policy, start, **settings).result()
+    worst = cache.residuals(run.eigenspace).max()
+    salient = [cache.spaces[0].row(capture.pose) for capture in run.salient]
+    return {
+        "captures": len(run.captures),
+        "dimension": run.dimension,
+        "travel": run.travel / len(run.captures),
+        "worst": worst / threshold,
+        "estimate": run.estimated_worst_residual / max(worst, 1e-9),
+        "salient": len(salient) / len(run.captures),
+        "alone": objects.worst_left(cache, salient) / threshold,
+    }
 
 
-def worst_residual(gram, kept):
-    factor = np.linalg.cholesky(gram[np.ix_(kept, kept)] + 1e-12 * np.eye(len(kept)))
-    explained = np.square(np.linalg.solve(factor, gram[kept])).sum(axis=0)
-    return np.sqrt(max((gram.diagonal() - explained).max(), 0))
-
-
-def fewest_even(gram, threshold, start):
+def fewest_even(cache, threshold, start):
     """The count that even spacing needs, known only with hindsight."""
-    total = len(gram)
+    total = len(cache.spaces[0])
     for count in range(1, total):
-        kept = np.floor(total * (start / 360 + np.arange(count) / count) + 0.5).astype(int) % total
-        if worst_residual(gram, kept) <= threshold:
+        rows = np.floor(total * (start / 360 + np.arange(count) / count) + 0.5).astype(int) % total
+        if objects.worst_left(cache, rows) <= threshold:
             return count
     return total
 
 
-def measure(source):
-    survey = take_survey(source)
-    pixels = np.array([survey.views[pose].image.ravel() for pose in sorted(survey.views)], float)
-    gram = pixels @ pixels.T / pixels.shape[1]
-    shares = (0.4, 0.3, 0.2) if len(gram) == 360 else (0.6, 0.5, 0.4)
-    cases = []
-    for threshold in np.multiply(shares, worst_residual(gram, [0])):
-        for start in STARTS if threshold > 2 * survey.noise else ():
-            doubling = survey.replay(threshold, "doubling", start)
-            if len(doubling.captures) > 0.6 * len(gram):
-                continue
-            refine = survey.replay(threshold, "refine", start)
-            count = len(refine.captures)
-            runs = {
-                "doubling": doubling,
-                "refine": refine,
-                "even": survey.replay(threshold, "even", start, views=count),
-                "views": survey.replay(threshold, "refine", start, views=count),
-                "compact": survey.replay(threshold, "refine", start, compact=True),
-            }
-            case = {name: summary(run) for name, run in runs.items()}
-            case["hindsight"] = {"captures": fewest_even(gram, threshold, start)}
-            cases.append(case | {"name": survey.source["name"]})
-    return cases
+def ring_runs(source):
+    cache = objects.take_views(source)
+    for threshold, start, _ in objects.ring_cases(cache):
+        case = {name: summary(cache, threshold, name, start) for name in ("doubling", "refine")}
+        count = case["refine"]["captures"]
+        yield case | {
+            "even": summary(cache, threshold, "even", start, views=count),
+            "views": summary(cache, threshold, "refine", start, views=count),
+            "compact": summary(cache, threshold, "refine", start, compact=True),
+            "hindsight": {"captures": fewest_even(cache, threshold, start)},
+        }
 
 
-def summary(run):
-    worst = run.verification.worst_residual
-    return {
-        "captures": len(run.captures),
-        "dimension": run.dimension,
-        "salient": len(run.salient) / len(run.captures),
-        "worst": worst / run.threshold,
-        "estimate": run.estimated_worst_residual / max(worst, 1e-9),
-    }
-
-
-def measure_rings(source):
-    with open_source(source) as table:
-        threshold = explore(table).threshold
-        apart = sum(len(explore(table, threshold, elevations=[e]).captures) for e in RINGS)
-        run = explore(table, threshold, elevations=RINGS, verify=True)
-    overshoot = run.verification.worst_residual / threshold
-    return [run.source["name"], apart, len(run.captures), f"{overshoot:.2f}"]
+def sphere_runs(source, shares):
+    cache = objects.take_views(source, True)
+    for threshold, start, count in objects.sphere_cases(cache, shares):
+        refine = summary(cache, threshold, "refine", start)
+        worst = objects.lattice_worst(cache, refine["captures"]) / threshold
+        yield {"refine": refine, "lattice": {"captures": count, "worst": worst}}
 
 
 def column(cases, policy, field):
@@ -134,83 +83,140 @@ def column(cases, policy, field):
 
 
 def ratio(cases, field, policy, over):
-    logs = np.log(column(cases, policy, field) / column(cases, over, field))
-    return f"{np.exp(logs.mean()):.2f}"
+    return f"{np.exp(np.log(column(cases, policy, field) / column(cases, over, field)).mean()):.2f}"
 
 
-def promise(cases, policy):
-    worst = column(cases, policy, "worst")
+def contest(cases, policy, rival):
+    wins = np.mean(column(cases, policy, "worst") < column(cases, rival, "worst"))
+    return [ratio(cases, "worst", policy, rival), f"{wins:.0%}"]
+
+
+def promise(cases, policy, field="worst"):
+    worst = column(cases, policy, field)
     return [f"{np.mean(worst <= 1):.0%}", f"{worst.max():.2f}"]
 
 
-def spread(values):
-    return "{1:.2f} ({0:.2f} to {2:.2f})".format(*np.percentile(values, [5, 50, 95]))
+def judgement(cases):
+    """The columns of `print_judgement`."""
+    estimates = np.percentile(column(cases, "refine", "estimate"), [5, 50, 95])
+    return [
+        "{1:.2f} ({0:.2f} to {2:.2f})".format(*estimates),
+        f"{column(cases, 'refine', 'salient').mean():.0%}",
+        *promise(cases, "refine", "alone"),
+    ]
 
 
-def print_captures(groups):
+def print_judgement(title, groups):
+    header = ["Objects", "Estimate over the true worst residual: median (5th to 95th percentile)"]
+    header += ["Salient share of captures", "Salient views alone: within", "Largest overshoot"]
+    print_table(title, header, [[name, *judgement(cases)] for name, cases in groups.items()])
+
+
+def rings():
+    groups = {
+        name: [c for source in sources for c in ring_runs(source)]
+        for name, sources in RINGS.items()
+    }
     labels = {"refine": "refine", "doubling": "doubling", "even": "even, at refine's count"}
     rows = []
-    for group, cases in groups.items():
-        for policy, label in labels.items():
+    for name, cases in (groups | {"The gear, a tuning object": [*ring_runs("gear")]}).items():
+        name = f"{name} ({len(cases)} runs)"
+        for policy in labels if "unseen" in name else ["refine"]:
             saving = ratio(cases, "captures", "doubling", policy)
-            rows.append([f"{group} ({len(cases)} runs)", label, saving, *promise(cases, policy)])
-        saving = ratio(cases, "captures", "doubling", "hindsight")
-        rows.append([rows[-1][0], "even, count chosen with hindsight", saving, "100%", "none"])
-    header = ["Objects", "Policy", "Times fewer captures than doubling"]
-    print_table("Captures", [*header, *PROMISE], rows)
-
-
-def print_options(groups):
-    policies = ("refine", "even", "doubling", "compact")
+            rows.append([name, labels[policy], saving, *promise(cases, policy)])
+        if "unseen" in name:
+            saving = ratio(cases, "captures", "doubling", "hindsight")
+            rows.append([name, "even, count chosen with hindsight", saving, "100%", "none"])
     print_table(
-        "The estimate over the true worst residual: median (5th to 95th percentile)",
-        ["Objects", *policies],
-        [[g, *(spread(column(c, p, "estimate")) for p in policies)] for g, c in groups.items()],
+        "Captures on a ring",
+        ["Objects", "Policy", "Times fewer captures than doubling", *PROMISE],
+        rows,
     )
-    rows = []
-    for group, cases in groups.items():
-        costs = [ratio(cases, field, "compact", "doubling") for field in ("dimension", "captures")]
-        rows.append([group, *costs, *promise(cases, "compact")])
-    header = ["Objects", "Dimension over doubling's", "Captures over doubling's"]
-    print_table("--compact", [*header, *PROMISE], rows)
-    rows = []
-    for group, cases in groups.items():
-        wins = np.mean(column(cases, "views", "worst") < column(cases, "even", "worst"))
-        salient = column(cases, "refine", "salient").mean()
-        rows.append(
-            [group, ratio(cases, "worst", "views", "even"), f"{wins:.0%}", f"{salient:.0%}"]
-        )
-    header = ["Objects", "--views: worst residual over even's", "Runs that beat even"]
-    print_table("--views, and salient views", [*header, "Salient share of captures"], rows)
+    unseen = {name: cases for name, cases in groups.items() if "unseen" in name}
+    print_judgement("refine's estimate and salient views on a ring", unseen)
+    rows = [
+        [
+            name,
+            *(ratio(cases, field, "compact", "doubling") for field in ("dimension", "captures")),
+            *promise(cases, "compact"),
+            *contest(cases, "views", "even"),
+        ]
+        for name, cases in unseen.items()
+    ]
+    header = [
+        "Objects",
+        "--compact: dimension over doubling's",
+        "Captures over doubling's",
+        *PROMISE,
+    ]
+    header += ["--views: worst residual over even's", "Runs that beat even"]
+    print_table("--compact and --views on a ring", header, rows)
 
 
-def print_objects(results):
-    rows = []
-    for group in ("Simulated, held out", "Simulated, tuning"):
-        for source, cases in zip(GROUPS[group], results[group], strict=True):
-            if cases and not isinstance(source, int):
-                saving = ratio(cases, "captures", "doubling", "refine")
-                rows.append([cases[0]["name"], saving, *promise(cases, "refine")])
-    header = ["Object", "Times fewer captures than doubling", *PROMISE]
-    print_table("refine on each mesh and scene, those held out first", header, rows)
-
-
-def main():
-    parallel = Parallel(n_jobs=-1)
-    results = {group: parallel(map(delayed(measure), sources)) for group, sources in GROUPS.items()}
+def sphere():
     groups = {
-        group: [case for cases in found for case in cases] for group, found in results.items()
+        name: [case for source in sources for case in sphere_runs(source, shares)]
+        for name, (sources, shares) in SPHERES.items()
     }
-    print_captures(groups)
-    print_options(groups)
-    print_objects(results)
-    sources = ["penguin", "toadstool", *meshes("BUNNY_RACER/model.obj", "squirrel/squirrel.stl")]
+    rows = [
+        [
+            f"{name} ({len(cases)} runs)",
+            "{} to {}".format(*np.sort(column(cases, "refine", "captures"))[[0, -1]]),
+            ratio(cases, "captures", "refine", "lattice"),
+            *promise(cases, "refine"),
+            *contest(cases, "refine", "lattice"),
+            f"{column(cases, 'refine', 'travel').mean():.0f}",
+        ]
+        for name, cases in groups.items()
+    ]
+    header = ["Objects", "Captures", "Over the lattice's, with hindsight", *PROMISE]
+    header += [
+        "Worst residual over the lattice's, at equal count",
+        "Runs that beat it",
+        "Degrees a move",
+    ]
+    print_table("Captures on the sphere", header, rows)
+    print_judgement(
+        "refine's estimate and salient views on the sphere",
+        {n: c for n, c in groups.items() if "unseen" in n},
+    )
+
+
+def own_time():
+    rows = []
+    spaces = {
+        "A grid": ViewSpace.sphere(0, 75, 2.35),
+        "A Fibonacci lattice": ViewSpace(objects.fibonacci(5000)),
+    }
+    for (name, space), size in ((item, size) for item in spaces.items() for size in (64, 128)):
+        with open_source(objects.UNSEEN_MESHES[0], size=size) as table:
+            began, rendering = time.perf_counter(), 0
+            explorer = Explorer(space, views=500, size=size, noise=table.noise)
+            while (pose := explorer.ask()) is not None:
+                rendering -= time.perf_counter()
+                view = table.capture(*pose)
+                rendering += time.perf_counter()
+                explorer.tell(view)
+            explorer.result()
+        ours = time.perf_counter() - began - rendering
+        rows.append(
+            [
+                f"{name} of {len(space):,}",
+                size,
+                f"{ours:.2f}",
+                f"{rendering:.2f}",
+                f"{ours / rendering:.2f}",
+            ]
+        )
     print_table(
-        "--elevations 0,20,40 at the derived threshold",
-        ["Object", "Captures in three runs", "In one run", "Worst residual over the threshold"],
-        parallel(map(delayed(measure_rings), sources)),
+        "Our own time for 500 captures",
+        ["Poses", "Size", "Ours (s)", "Rendering (s)", "Ratio"],
+        rows,
     )
 
 
 if __name__ == "__main__":
-    main()
+    parts = {"rings": rings, "sphere": sphere, "time": own_time}
+    with one_blas_thread():
+        for part in sys.argv[1:] or parts:
+            parts[part]()

@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pybullet_data
 from joblib import Memory
+from scipy.linalg import solve_triangular
 
 from active_vision import ViewSpace, open_source
 from active_vision.exploration.view_cache import ViewCache
@@ -39,7 +40,8 @@ TUNING = [*MESHES, BULLET / "soccerball.obj", BULLET / "cube.obj", *SCENES, *ran
 TUNING_PHOTOS = coil(1)
 # Nothing was fitted to these, and they chose between no designs.
 UNSEEN_MESHES = sorted(DATA.glob("meshes-for-reporting/*/*.obj"))
-UNSEEN = [*UNSEEN_MESHES, *range(200, 208)]
+UNSEEN_TOYS = [*range(200, 208)]
+UNSEEN = [*UNSEEN_MESHES, *UNSEEN_TOYS]
 UNSEEN_PHOTOS = coil(2)
 
 
@@ -72,11 +74,12 @@ def take_views(source, sphere=False, up=None):
 
 def worst_left(cache, rows):
     """The worst residual that these views leave, by plain least squares."""
-    views = np.array([cache.coordinates[pose] for pose in cache.spaces[0]])
-    explained = views @ np.linalg.qr(views[rows].T)[0]
-    return np.sqrt(
-        (np.vecdot(views, views) - np.vecdot(explained, explained)).max() / views.shape[1]
-    )
+    if not hasattr(cache, "gram"):
+        views = np.array([cache.coordinates[pose] for pose in cache.spaces[0]])
+        cache.gram = views @ views.T / views.shape[1]
+    factor = np.linalg.cholesky(cache.gram[np.ix_(rows, rows)] + 1e-12 * np.eye(len(rows)))
+    explained = np.square(solve_triangular(factor, cache.gram[rows], lower=True)).sum(axis=0)
+    return np.sqrt(max((cache.gram.diagonal() - explained).max(), 0))
 
 
 def ring_cases(cache, scale=1):

@@ -8,7 +8,7 @@ from active_vision.imaging.pictures import Image
 from active_vision.turntables import View
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Capture:
     """One move and one picture."""
 

@@ -40,11 +40,11 @@ def conclude(
 
     verification = None
     if verifier and verifier.poses:
-        residuals, *views = verifier.result()
-        alone = salience.subset_residuals(scan, salient, *views)
+        residuals, views = verifier.result()
+        alone = views.fit(salient)[1] ** 0.5
         if own_choice is None and alone.max() > max(scan.threshold, residuals.max()):
-            salient = salience.select_measured(scan, *views)
-            alone = salience.subset_residuals(scan, salient, *views)
+            salient = salience.eliminate(scan, *views.fit([*range(len(scan.captures))]))
+            alone = views.fit(salient)[1] ** 0.5
         angles, elevations = np.array(verifier.poses).T
         verification = Verification(angles, elevations, residuals, alone)
         believed, shortfall = shortfall, None  # a measurement overrules a belief

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from active_vision.exploration.prediction import NOISE_SHARE, Prediction, Predictor
+from active_vision.exploration.predictors import NOISE_SHARE, Prediction, Predictor
 from active_vision.exploration.scan import Scan
 from active_vision.geometry.pose import Vector
 from active_vision.subspace import Eigenspace

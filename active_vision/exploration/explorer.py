@@ -16,6 +16,7 @@ from active_vision.exploration.conclusion import conclude
 from active_vision.exploration.guarantees import check_task, finishing_moves, within_budget
 from active_vision.exploration.journal import Entry, Journal
 from active_vision.exploration.policies import Move, Policy, make_policy
+from active_vision.exploration.policies.base import SalientOnly
 from active_vision.exploration.run import Run, check_resumable
 from active_vision.exploration.scan import Scan
 from active_vision.exploration.threads import one_blas_thread
@@ -97,6 +98,8 @@ class Explorer:
         space = space if start is None else space.starting_at(start)
         self.scan = scan = Scan(space, threshold, 0.0 if features else noise, views, max_gap)
         check_task(scan, self.policy)
+        if isinstance(self.policy, SalientOnly):  # it predicts nothing, so needs no coefficients
+            scan.eigenspace.drop_coefficients()
 
         settings = {key: value for key, value in self.source.items() if key in _IDENTITY} | {
             "space": repr(space),
@@ -199,7 +202,10 @@ class Explorer:
 
     def _plan(self) -> Iterator[_Look]:
         scan = self.scan
-        yield from self._follow(self.policy.survey(scan))
+        for pose, reason in within_budget(scan, self.policy.survey(scan)):
+            yield _Look(pose, "capture", reason)
+        if scan.skipped.any():
+            yield from self._first_capture(scan.space[0], "The first poses were out of reach.")
         if math.isnan(scan.threshold):
             probes = []
             for row in probe_rows(scan.space):
@@ -225,10 +231,15 @@ class Explorer:
         scan = self.scan
         for pose, reason in within_budget(scan, moves):
             yield _Look(pose, "capture", reason)
-            while not scan.captures:  # a policy may count on there being a last capture
-                if (nearest := scan.nearest_reachable(pose)) is None:
-                    raise InputError("Every pose was skipped, so there is nothing to explore.")
-                yield _Look(nearest, "capture", reason)
+            if not scan.captures:
+                yield from self._first_capture(pose, reason)
+
+    def _first_capture(self, near: Pose, reason: str) -> Iterator[_Look]:
+        """Try the poses round this one until one is reached. A policy may count on a capture."""
+        while not self.scan.captures:
+            if (nearest := self.scan.nearest_reachable(near)) is None:
+                raise InputError("Every pose was skipped, so there is nothing to explore.")
+            yield _Look(nearest, "capture", reason)
 
     def _judge(self, number: int, vector: Vector | Image | None = None) -> Capture | None:
         """Take in the journal's entry for the pending look."""
@@ -246,7 +257,8 @@ class Explorer:
         if look.purpose == "probe":
             self._probes += 1
             return None
-        sample = np.asarray(vector, np.float64)
+        # A surface takes hundreds of captures. Its pixels stay single, which halves their time.
+        sample = vector if scan.space.surface else np.asarray(vector, np.float64)
         residual = float(scan.eigenspace.residual(sample))
         if admitted := bool(self.policy.admits(scan, residual)):
             scan.eigenspace.partial_fit(sample)

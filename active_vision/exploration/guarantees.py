@@ -45,7 +45,7 @@ def within_budget(scan: Scan, moves: Iterable[Move | float]) -> Iterator[tuple[P
     reserved = {scan.space[row] for row in scan.rows_for_max_gap()} if reserving else set()
     for wish in moves:
         angle, elevation, reason = wish if isinstance(wish, Move) else Move(wish)
-        pose = Pose.checked((angle, first_ring if elevation is None else elevation))
+        pose = scan.space.checked((angle, first_ring if elevation is None else elevation))
         if len(scan.captures) >= budget:
             return
         if reserving and pose not in reserved:

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from active_vision.exploration.prediction import NOISE_SHARE, Prediction
+from active_vision.exploration.predictors import NOISE_SHARE, Prediction
 from active_vision.exploration.scan import Scan
 from active_vision.geometry.pose import Vector
-from active_vision.subspace.coefficients import ridged
 
 # Dropping a capture saves little, and a subset that fails is useless. So unseen views are taken
 # to be this much worse than predicted.
@@ -20,22 +19,10 @@ def select_predicted(scan: Scan, prediction: Prediction) -> list[int]:
     mixes = np.vstack([np.eye(count), weights / np.vecdot(weights, weights)[:, None] ** 0.25])
     # Where the views differ by little but noise, the captures' own noise stands for all of it.
     unseen = _CAUTION**2 * squares + np.minimum(NOISE_SHARE * scan.noise**2, squares)
-    return _eliminate(scan, mixes, np.append(np.zeros(count), unseen))
+    return eliminate(scan, mixes, np.append(np.zeros(count), unseen))
 
 
-def select_measured(scan: Scan, squares: Vector, products: Vector) -> list[int]:
-    """A subset that explains these views, as `Verifier.result` describes them."""
-    mixes = np.asarray(np.linalg.solve(ridged(scan.gram), products.T).T, float)
-    return _eliminate(scan, mixes, squares - np.vecdot(mixes, products))
-
-
-def subset_residuals(scan: Scan, subset: list[int], squares: Vector, products: Vector) -> Vector:
-    """What some of the captures leave of those views."""
-    mixes = np.linalg.solve(ridged(scan.gram[np.ix_(subset, subset)]), products[:, subset].T).T
-    return np.asarray(np.sqrt((squares - np.vecdot(mixes, products[:, subset])).clip(0)))
-
-
-def _eliminate(scan: Scan, mixes: Vector, squares: Vector) -> list[int]:
+def eliminate(scan: Scan, mixes: Vector, squares: Vector) -> list[int]:
     """Drop the capture that is missed least, again and again: regression's backward elimination.
 
     Each view is a mix of the captures, plus a part whose mean square is given. With P the inverse

@@ -55,7 +55,7 @@ class Scan:
         self.captures: list[Capture] = []
         self.eigenspace = Eigenspace(keep_coefficients=True)
         self.taken, self.skipped = np.zeros((2, len(space)), bool)
-        self._poses: list[Pose] = []
+        self._poses, self._first_looks = np.empty((64, 2)), dict[Pose, int]()
         self._vectors: list[Vector | Image] = []
         self._span = Eigenspace(keep_coefficients=True)
 
@@ -79,7 +79,12 @@ class Scan:
     @property
     def poses(self) -> Poses:
         """The pose of each capture, as rows. One that came close to its mark is counted there."""
-        return np.array(self._poses).reshape(-1, 2)
+        return self._poses[: len(self.captures)]
+
+    @property
+    def first_looks(self) -> Indices:
+        """The captures whose pose no earlier one had."""
+        return np.fromiter(self._first_looks.values(), np.intp)
 
     @property
     def vectors(self) -> Vector:
@@ -89,7 +94,9 @@ class Scan:
     @property
     def span(self) -> Eigenspace:
         """The eigenspace of all the captures: `eigenspace` itself, unless some were kept out."""
-        if self.eigenspace.n_samples_seen_ == len(self.captures):
+        if self.eigenspace.keep_coefficients and self.eigenspace.n_samples_seen_ == len(
+            self.captures
+        ):
             return self.eigenspace
         if new := self._vectors[self._span.n_samples_seen_ :]:
             self._span.partial_fit(np.array(new, np.float64))
@@ -128,11 +135,15 @@ class Scan:
         pose = capture.pose
         if row is not None:
             self.taken[row] = True
-            pose = asked if self.space.nearest(pose) == row else pose
-        if (row := self.space.row(pose)) is not None:
+            if pose != asked and self.space.nearest(pose) == row:
+                pose = asked
+        if pose != asked and (row := self.space.row(pose)) is not None:
             self.taken[row] = True
+        if (count := len(self.captures)) == len(self._poses):
+            self._poses = np.tile(self._poses, (2, 1))
+        self._poses[count] = pose
+        self._first_looks.setdefault(pose, count)
         self.captures.append(capture)
-        self._poses.append(pose)
         self._vectors.append(vector)
 
     def skip(self, asked: Pose) -> None:

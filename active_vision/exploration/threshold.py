@@ -3,12 +3,13 @@
 import numpy as np
 
 from active_vision.errors import InputError
-from active_vision.exploration.spacing import farthest_first
-from active_vision.geometry import ViewSpace
+from active_vision.geometry import Pose, ViewSpace
 from active_vision.geometry.pose import Indices, Vector
 
 # Fractions of a turn. No symmetry of twelve-fold or less maps them all onto the first.
 PROBES = (0.0, 0.13, 0.29, 0.46, 0.71)
+# Beside a surface's first pose: shares of its angles and of its elevations, again unevenly spaced.
+_ON_A_SURFACE = ((0.382, 1.0), (0.764, 0.75), (0.18, 0.4), (0.6, 0.1))
 
 _CONTRAST_SHARE = 0.4
 # A noisy view explained by a noisy twin leaves sqrt(2) times the noise, so stay above that.
@@ -20,7 +21,12 @@ _ROUNDING = 1e-5  # of a vector's size: a hundred times what float32 loses
 def probe_rows(space: ViewSpace) -> Indices:
     """Where the probes are taken: round the first ring, or all over a surface."""
     if space.surface:
-        return farthest_first(space.poses, space.poses[:0], len(PROBES))
+        angles, elevations = (
+            np.quantile(*pair)
+            for pair in zip(space.poses.T, np.transpose(_ON_A_SURFACE), strict=True)
+        )
+        rows = (space.nearest(Pose(*pose)) for pose in zip(angles, elevations, strict=True))
+        return np.array(list(dict.fromkeys([0, *rows])))
     return np.unique((np.array(PROBES) * len(space.stops)).astype(np.intp))
 
 

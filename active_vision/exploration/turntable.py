@@ -47,7 +47,7 @@ def explore(
         on_verify: Called with the views measured so far, and their total.
     """
     explorer = Explorer(
-        space or table.view_space(start, elevations, sphere),
+        table.check_space(space) if space else table.view_space(start, elevations, sphere),
         threshold,
         policy,
         start if space and start else None,

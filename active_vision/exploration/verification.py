@@ -1,6 +1,7 @@
 """Measuring the true residual at every pose, captured or not."""
 
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from active_vision.geometry import Pose
 from active_vision.geometry.pose import Vector
 from active_vision.imaging.pictures import Image
 from active_vision.subspace import Eigenspace
+from active_vision.subspace.coefficients import ridged
 
 _BLOCK = 32  # views measured in one matrix product
 
@@ -41,6 +43,20 @@ class Verification(ResidualMap):
         return None if self.salient_residuals is None else float(self.salient_residuals.max())
 
 
+class Measured(NamedTuple):
+    """Mean products: of each view with itself and with the captures, and of the captures."""
+
+    squares: Vector
+    products: Vector
+    gram: Vector
+
+    def fit(self, subset: list[int]) -> tuple[Vector, Vector]:
+        """Each view as a mix of some of the captures, and the mean square that is left."""
+        products = self.products[:, subset]
+        mixes: Any = np.linalg.solve(self.gram[np.ix_(subset, subset)], products.T).T
+        return mixes, (self.squares - np.vecdot(mixes, products)).clip(0)
+
+
 class Verifier:
     """Takes views one by one, and keeps of each only a few numbers.
 
@@ -62,11 +78,12 @@ class Verifier:
         if len(self._waiting) == _BLOCK:
             self._measure()
 
-    def result(self) -> tuple[Vector, Vector, Vector]:
-        """For each view: its residual, its mean square, and its mean products with the captures."""
+    def result(self) -> tuple[Vector, Measured]:
+        """Each view's residual, and what tells its residual against any of the captures."""
         self._measure()
         table = np.vstack(self._measured)
-        return table[:, 0], table[:, 1], table[:, 2:]
+        gram = ridged(self._captures @ self._captures.T / self._captures.shape[1])
+        return table[:, 0], Measured(table[:, 1], table[:, 2:], gram)
 
     def _measure(self) -> None:
         if self._waiting:

@@ -38,7 +38,7 @@ class Pose(NamedTuple):
             raise InputError(
                 f"{pose!r} is no pose. Give a finite angle, and an elevation of -90 to 90 degrees."
             )
-        return cls(round(angle % 360, 9) % 360, elevation)
+        return cls(angle % 360 if angle.is_integer() else round(angle % 360, 9) % 360, elevation)
 
 
 def shorter_turn(degrees: Any) -> Any:

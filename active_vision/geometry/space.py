@@ -73,7 +73,9 @@ class ViewSpace:
         self.elevations = tuple(dict.fromkeys(self.poses[:, 1].tolist()))
         self.rings = np.split(np.arange(len(order)), np.flatnonzero(np.diff(bands[order])) + 1)
         self._listed = [Pose(*pose) for pose in listed[order].tolist()]
-        self._rows = {pose: row for row, pose in enumerate(self._listed)}
+        self._rows: dict[tuple[float, float], int] = {
+            pose: row for row, pose in enumerate(self._listed)
+        }
 
     @classmethod
     def ring(
@@ -136,6 +138,11 @@ class ViewSpace:
         if self.surface or not (new := [e for e in elevations if e not in self.elevations]):
             return self
         return self.grid(self.stops, [*self.elevations, *new], whole_turn=self.whole_turn)
+
+    def checked(self, pose: tuple[float, float]) -> Pose:
+        """`Pose.checked`, which a pose on offer can be spared."""
+        row = self._rows.get(pose) if isinstance(pose[0], float) else None
+        return Pose.checked(pose) if row is None else self._listed[row]
 
     def row(self, pose: Pose) -> int | None:
         """The row of this very pose, if it is on offer."""

@@ -46,7 +46,7 @@ def plot_sphere(run: Run, folder: Path, name: str) -> Plot:
             interpolation="nearest",
         )
         kind = "measured" if run.verification else "estimated"
-        figure.colorbar(shown, extend="max", pad=0.02, fraction=0.05, label=f"Residual, {kind}")
+        figure.colorbar(shown, extend="max", pad=0.02, fraction=0.09, label=f"Residual, {kind}")
         caption += f" The colour is the {kind} residual, and is pink above the threshold."
     # Drawn a turn to each side too, so that a move across 0 degrees leaves one edge for the other.
     ends = np.column_stack([poses[:-1, 0] + shorter_turn(np.diff(poses[:, 0])), poses[1:, 1]])

@@ -66,11 +66,20 @@ class Basis(Rows):
         self._noise = 4e-6 if self.single else 2e-13
         self._underflow = 1e3 * math.sqrt(np.finfo(dtype).tiny)
         self._rotations = 0
+        self._last: tuple[
+            Array, ...
+        ] = ()  # the rows and the sample of the last split, and its result
 
     @property
     def floor(self) -> float:
         """The length below which a residual is rounding noise, and no new direction."""
         return max(self._noise * self.scale, self._underflow)
+
+    def split(self, sample: Array) -> tuple[Array, Array]:
+        """One sample's coordinates and the rest of it, which its update need not find again."""
+        along = self.rows.dot(sample)
+        self._last = self.rows, sample.copy(), along, sample - along.dot(self.rows)
+        return along, self._last[-1]
 
     def extend(self, samples: Array) -> Array:
         """Grow to span `samples` (n, m), and return their coordinates in float64."""
@@ -97,11 +106,11 @@ class Basis(Rows):
     def _extend_one(self, sample: Array) -> Array:
         basis = self.rows
         coordinates = np.empty((1, len(basis) + 1))
-        coordinates[0, :-1] = along = basis.dot(sample)
-        rest = sample - along.dot(basis)
+        last = self._last
+        same = last and last[0] is basis and (last[1] == sample).all()
+        (coordinates[0, :-1], rest), self._last = last[2:] if same else self.split(sample), ()
         # A near-duplicate leaves mostly rounding error, so the second pass is never skipped.
-        again = basis.dot(rest)
-        rest -= again.dot(basis)
+        rest -= basis.dot(rest).dot(basis)
         length = math.sqrt(rest.dot(rest))
         if length <= self.floor or len(basis) == len(sample):
             return coordinates[:, :-1]

@@ -5,18 +5,23 @@ from typing import NamedTuple
 import numpy as np
 
 from active_vision.subspace.basis import stack
-from active_vision.subspace.samples import Array
+from active_vision.subspace.samples import Array, read_only
 
 
 class _Segment(NamedTuple):
     """Consecutive samples, whose coordinates today are `stored @ turn + shift`."""
 
     stored: Array
-    turn: Array
+    turn: Array | None  # None until they are first turned or shifted
     shift: Array  # one row
 
     def current(self) -> Array:
-        return np.asarray(self.stored @ self.turn + self.shift)
+        return (
+            self.stored if self.turn is None else np.asarray(self.stored @ self.turn + self.shift)
+        )
+
+    def matrix(self) -> Array:
+        return np.eye(self.stored.shape[1]) if self.turn is None else self.turn
 
 
 class Coefficients:
@@ -27,34 +32,60 @@ class Coefficients:
 
     def __init__(self) -> None:
         self._segments: list[_Segment] = []
+        # These only gain rows as samples come. The second whitens the samples.
+        self._products = self._whitener = np.empty((0, 0))
 
     def append(self, coordinates: Array) -> None:
         width = coordinates.shape[1]
         while self._segments and len(self._segments[-1].stored) <= max(len(coordinates), width):
             coordinates = stack([self._segments.pop().current(), coordinates], width)
-        self._segments.append(_Segment(coordinates, np.eye(width), np.zeros((1, width))))
+        self._segments.append(_Segment(coordinates, None, np.zeros((1, width))))
 
     def turn(self, matrix: Array) -> None:
         """Multiply every sample's coordinates by `matrix`."""
+        self._products = self._whitener = np.empty((0, 0))
         self._segments = [
-            _Segment(stored, turn @ matrix[: turn.shape[1]], shift @ matrix[: turn.shape[1]])
-            for stored, turn, shift in self._segments
+            _Segment(s.stored, s.matrix() @ (rows := matrix[: s.shift.shape[1]]), s.shift @ rows)
+            for s in self._segments
         ]
 
     def shift(self, offset: Array) -> None:
         """Add `offset` to every sample's coordinates."""
+        self._products = self._whitener = np.empty((0, 0))
         width = len(offset)
         self._segments = [
-            _Segment(stored, stack([turn], width), stack([shift], width) + offset)
-            for stored, turn, shift in self._segments
+            _Segment(s.stored, stack([s.matrix()], width), stack([s.shift], width) + offset)
+            for s in self._segments
         ]
 
     def current(self, width: int) -> Array:
         """Every sample's coordinates in a basis of this many directions."""
         return stack([segment.current() for segment in self._segments], width)
 
+    def products(self, width: int) -> Array:
+        known = len(self._products)
+        if known < sum(len(segment.stored) for segment in self._segments):
+            rows = self.current(width)
+            self._products = _grown(self._products, new := rows[known:] @ rows.T)
+            self._products[:known, known:] = new[:, :known].T
+        return read_only(self._products)
+
+    def precision(self, width: int) -> Array:
+        """The inverse of the products, from the inverse of their triangular factor."""
+        old, products = self._whitener, self.products(width)
+        if (known := len(old)) < len(products):
+            explained = products[known:, :known] @ old.T
+            unexplained = ridged(products[known:, known:]) - explained @ explained.T
+            new = np.linalg.inv(np.linalg.cholesky(unexplained))
+            self._whitener = _grown(old, np.hstack([-new @ explained @ old, new]))
+        return np.asarray(self._whitener.T @ self._whitener)
+
     def along(self, axes: Array) -> Array:
         return np.asarray(self.current(axes.shape[1]) @ axes.T)
+
+
+def _grown(square: Array, rows: Array) -> Array:
+    return stack([square, rows], rows.shape[1])
 
 
 def ridged(gram: Array) -> Array:

@@ -69,8 +69,11 @@ class Eigenspace(Model):
     def residual(self, x: ArrayLike) -> Any:
         """The root mean square of what the model cannot reconstruct: a float, or one a row."""
         samples = self._centered(x)
-        rest = self._project(samples)
-        rest -= samples
+        if samples.ndim == 1 and self._width and self._svd.axes() is None:
+            rest = self._svd.basis.split(samples)[1]
+        else:
+            rest = self._project(samples)
+            rest -= samples
         if rest.ndim == 1:
             return math.sqrt(rest.dot(rest) / len(rest))
         return np.sqrt(np.vecdot(rest, rest) / rest.shape[1])
@@ -160,15 +163,15 @@ class Eigenspace(Model):
     def products(self) -> Array:
         """`coefficients_ @ coefficients_.T`, which needs no SVD while nothing is truncated."""
         if self._svd.coefficients is None or self._svd.axes() is not None:
-            rows = self.coefficients_
-        else:
-            rows = self._svd.coefficients.current(len(self._svd.basis))
-        return np.asarray(rows @ rows.T)
+            return np.asarray((rows := self.coefficients_) @ rows.T)
+        return self._svd.coefficients.products(len(self._svd.basis))
 
     def precision(self) -> Array:
         """The inverse of `products()`. Its diagonal is 1 over each sample's squared distance
         from the span of all the others."""
-        return np.asarray(np.linalg.inv(ridged(self.products())))
+        if self._svd.coefficients is None or self._svd.axes() is not None:
+            return np.asarray(np.linalg.inv(ridged(self.products())))
+        return self._svd.coefficients.precision(len(self._svd.basis))
 
     def drop_coefficients(self) -> Self:
         """Stop keeping `coefficients_`."""

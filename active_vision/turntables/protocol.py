@@ -58,9 +58,17 @@ class Turntable(ABC):
         self._check_choice(start, elevations, sphere)
         if sphere is not None:
             step = self.sphere_step or max(self.step, SPHERE_STEP)
-            return ViewSpace.sphere(sphere[0], sphere[1], step, start)
+            return self.check_space(ViewSpace.sphere(sphere[0], sphere[1], step, start))
         rings = self.elevation if elevations is None else elevations
-        return ViewSpace.grid(self.stops(start), rings, whole_turn=self.whole_turn)
+        return self.check_space(
+            ViewSpace.grid(self.stops(start), rings, whole_turn=self.whole_turn)
+        )
+
+    def check_space(self, space: ViewSpace) -> ViewSpace:
+        """Refuse poses that are out of reach, before anything moves."""
+        if not self.tilts and space.elevations != (self.elevation,):
+            raise InputError(f"{self.name} has one elevation, {self.elevation:g} degrees.")
+        return space
 
     def _check_choice(
         self, start: float, elevations: Sequence[float] | None, sphere: Sequence[float] | None

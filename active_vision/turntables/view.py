@@ -1,6 +1,7 @@
 """A picture on its way from a source to whatever uses it."""
 
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -48,14 +49,14 @@ class View:
         return self._mask() if callable(self._mask) else self._mask
 
     @property
-    def pose(self) -> Pose:
-        return Pose(self.angle, self.elevation)
-
-    @property
     def in_memory(self) -> bool:
         return not callable(self._picture)
 
-    @property
+    @cached_property
+    def pose(self) -> Pose:
+        return Pose(self.angle, self.elevation)
+
+    @cached_property
     def origin(self) -> dict[str, Any]:
         """Where in a recording it lies: its file, or its frame and time."""
         places = {"file": self.path and self.path.name, "frame": self.frame, "time": self.time}
@@ -63,7 +64,9 @@ class View:
 
     def replace(self, **changes: Any) -> Self:
         """A copy with some of the arguments changed."""
-        return type(self)(**{key.lstrip("_"): value for key, value in vars(self).items()} | changes)
+        arguments: dict[str, Any] = {"picture": self._picture, "mask": self._mask}
+        names = "angle", "elevation", "path", "frame", "time", "camera"
+        return type(self)(**arguments | {name: getattr(self, name) for name in names} | changes)
 
     def __getstate__(self) -> dict[str, Any]:
         """A file can be read again by another process, but an open video or a spool cannot."""

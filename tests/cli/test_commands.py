@@ -8,6 +8,7 @@ import sys
 import numpy as np
 import pytest
 
+from active_vision.cli import main
 from active_vision.cli.console import output_folder
 from active_vision.imaging.pictures import encode_png
 from tests.drum import photograph
@@ -126,6 +127,26 @@ def test_rendered_views_explore_as_the_scene_does(command):
     assert [(c["angle"], c["residual"]) for c in recorded] == [
         (c["angle"], c["residual"]) for c in simulated
     ]
+
+
+def test_running_out_of_memory_is_explained(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("active_vision.Eigenspace.residual", lambda *_: np.empty(2**60, np.uint8))
+    words = ["explore", photograph(tmp_path / "drum"), "--out", tmp_path / "run"]
+    monkeypatch.setattr(sys, "argv", ["active-vision", *map(str, words)])
+    monkeypatch.setattr("logging.Logger.addHandler", lambda *_: None)
+    with pytest.raises(SystemExit, match="1"):
+        main()
+    assert "memory ran out" in capsys.readouterr().err
+
+
+def test_the_sphere_is_explored_verified_and_drawn(command, tmp_path):
+    words = "duck", "--sphere", "0,60", "--step", 15, "--size", 24, "--verify", "--out", "run"
+    assert "Degrees travelled" in command("explore", *words).stdout
+    record = json.loads((tmp_path / "run/run.json").read_text())
+    assert set(record["verification"]["elevations"]) == {0, 15, 30, 45, 60}
+    assert (tmp_path / "run/view-sphere.png").exists()
+    again = json.loads(command("explore", *words, "--resume", "--json").stdout)
+    assert again["captures"] == record["captures"]
 
 
 def test_help_loads_no_heavy_library():

@@ -78,6 +78,7 @@ def test_the_derived_threshold_is_the_same_for_every_policy(space):
     runs = [drive(Explorer(space, **task)) for task in tasks]
     assert len({run.threshold for run in runs}) == 1
     assert runs[POLICIES.index("refine")].probes == 0
+    assert len(drive(Explorer(space, views=12)).journal.entries) == 12
 
 
 @pytest.mark.parametrize("unit", [1e-4, 3, 100])
@@ -240,9 +241,12 @@ def test_a_mask_and_a_camera_travel_with_any_view(tmp_path):
 
 def test_refine_steers_by_the_eigenspace_that_is_saved(monkeypatch):
     honest = explore(Painted(bars()), 0.05)
-    products = Eigenspace.products
+    products, precision = Eigenspace.products, Eigenspace.precision
     monkeypatch.setattr(Eigenspace, "products", lambda space: products(space) / 4)
-    assert len(explore(Painted(bars()), 0.05).captures) < 0.6 * len(honest.captures)
+    monkeypatch.setattr(Eigenspace, "precision", lambda space: precision(space) * 4)
+    assert [c.pose for c in explore(Painted(bars()), 0.025).captures] == [
+        c.pose for c in honest.captures
+    ]
 
 
 def test_the_saved_eigenspace_merges_with_a_plain_one():

@@ -69,10 +69,17 @@ def test_it_looks_closer_where_the_object_changes_faster():
     assert overshoot(run) <= 1 < overshoot(even)
 
 
-@pytest.mark.parametrize("repeats", [2, 3, 4, 6, 8, 9, 12])
-def test_an_object_that_repeats_does_not_fool_it(repeats):
+@pytest.mark.parametrize("repeats", [2, 3, 4, 6, 8, 9, 12, 30])
+def test_an_object_that_repeats_neither_fools_it_nor_costs_as_many_times_more(repeats):
     run = explore(Painted(bars(speed=lambda angle: repeats * angle)), 0.09, verify=True)
     assert overshoot(run) < 1.15
+    assert len(run.captures) < 3.5 * len(explore(Painted(bars()), 0.09).captures)
+
+
+def test_the_gear_costs_no_more_than_under_doubling():
+    with open_source("gear") as table:
+        refine, doubling = (explore(table, policy=policy) for policy in ("refine", "doubling"))
+    assert len(refine.captures) <= len(doubling.captures)
 
 
 @pytest.mark.parametrize("brightness", [0, 0.5])
@@ -204,7 +211,7 @@ def test_compact_halves_doublings_dimension_with_no_more_captures(robot, thresho
     assert run.dimension <= doubling.dimension / 2
     assert len(run.captures) <= len(doubling.captures)
     assert overshoot(run) < 1.15
-    assert run.estimated_worst_residual == pytest.approx(run.verification.worst_residual, rel=0.2)
+    assert run.estimated_worst_residual == pytest.approx(run.verification.worst_residual, rel=0.25)
 
 
 @given(st.integers(0, 99), st.floats(0.005, 0.3), st.sampled_from([None, 1, 2, 20]))

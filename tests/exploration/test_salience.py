@@ -1,5 +1,4 @@
-from itertools import combinations
-
+import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -14,11 +13,11 @@ def test_salient_views_explain_every_capture(seed, threshold, policy):
     assert residuals(images, salient).max() <= threshold * (1 + 1e-6)
 
 
-def test_they_are_nearly_as_few_as_can_be():
-    run = explore(Painted(bars()), 0.16, "even", views=12)
-    images, fewer = [capture.image for capture in run.captures], len(run.salient) - 2
-    assert 0 < fewer < 8
-    assert all(residuals(images, kept).max() > 0.16 for kept in combinations(images, fewer))
+def test_they_are_as_few_as_the_views_have_dimensions():
+    def waves(angle, elevation):
+        return 0.5 + 0.4 * np.sin(np.linspace(0, 3, 64) + np.radians(angle))[None]
+
+    assert len(explore(Painted(waves), 0.01, "even").salient) == 3
 
 
 def test_a_view_that_repeats_is_salient_once():

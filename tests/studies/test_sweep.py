@@ -1,7 +1,11 @@
 import csv
 import os
+import re
 import shutil
 import signal
+import subprocess
+import sys
+import time
 
 import numpy as np
 import pytest
@@ -88,6 +92,66 @@ def test_a_worker_that_dies_is_replaced():
         workers.call(os._exit, 3)
     assert workers.call(abs, -2) == 2
     workers.close()
+
+
+def test_a_damaged_plan_is_named_and_a_damaged_part_is_done_again(tmp_path):
+    drum, out = photograph(tmp_path / "drum"), tmp_path / "out"
+    (out / "parts").mkdir(parents=True)
+    (out / "parts/.1.partial").touch()  # as a kill during the first write leaves it
+    first = sweep([drum], PLAN, out, jobs=1, resume=True)
+    next(out.glob("parts/*.npz")).write_bytes(b"PK")
+    again = sweep([drum], PLAN, out, jobs=1, resume=True)
+    assert [{**row, "seconds": 0} for row in again.rows] == untimed(first.rows)
+    (out / "parts/plan.json").write_text("")
+    with pytest.raises(InputError, match=r"plan\.json is not a saved sweep"):
+        sweep([drum], PLAN, out, resume=True)
+
+
+def test_a_sweep_of_the_sphere_equals_separate_explorations(tmp_path):
+    plan = Plan((0.06,), (0,), options=SourceOptions(size=16, step=20), sphere=(0, 60))
+    with open_source("duck", size=16, step=20) as table:
+        for row in sweep(["duck"], plan, tmp_path, jobs=1).rows:
+            views = row["captures"] if row["policy"] == "even" else None
+            run = explore(table, 0.06, row["policy"], sphere=(0, 60), views=views, verify=True)
+            assert (row["captures"], row["travel"]) == (
+                len(run.captures),
+                pytest.approx(run.travel),
+            )
+            assert row["worst_residual"] == pytest.approx(run.verification.worst_residual, abs=1e-5)
+
+
+@pytest.mark.parametrize("victim", ["scheduler", "worker"])
+def test_a_sweep_stops_when_its_cluster_is_lost(tmp_path, monkeypatch, victim):
+    pytest.importorskip("distributed")
+    monkeypatch.setattr("active_vision.studies.workers._PATIENCE", 1)
+    dask, here = [sys.executable, "-m", "dask"], ["--host", "127.0.0.1", "--no-dashboard"]
+    here += ["--scheduler-file", tmp_path / "scheduler.json"]
+    cluster = {
+        "scheduler": subprocess.Popen([*dask, "scheduler", "--port", "0", *here]),
+        "worker": subprocess.Popen([*dask, "worker", "--nthreads", "1", "--no-nanny", *here]),
+    }
+    sources = [photograph(tmp_path / f"drum{seed}", seed) for seed in range(4)]
+    try:
+        while not (
+            address := re.findall(
+                r"tcp://[\d.:]+", "".join(p.read_text() for p in tmp_path.glob("*.json"))
+            )
+        ):
+            assert cluster["scheduler"].poll() is None
+            time.sleep(0.1)
+        with pytest.raises(RunError, match="lost its scheduler, or all its workers"):
+            sweep(
+                sources,
+                PLAN,
+                tmp_path / "out",
+                scheduler=address[0],
+                on_source=lambda *_: cluster[victim].kill(),
+            )
+    finally:
+        for process in cluster.values():
+            process.kill()
+            process.wait()
+    assert 0 < len(list(tmp_path.glob("out/parts/*.npz"))) < 4
 
 
 def test_a_parcel_needs_none_of_the_users_files(tmp_path):

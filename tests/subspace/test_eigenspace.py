@@ -275,3 +275,29 @@ def test_the_caller_may_reuse_its_buffer():
 def test_bytes_do_not_wrap_round():
     space = Eigenspace(center=True).partial_fit(np.array([[255, 0], [0, 255]], np.uint8))
     assert_allclose(space.singular_values_, [255])
+
+
+def test_masked_values_are_never_learnt():
+    samples = np.ma.masked_greater(np.arange(12.0).reshape(3, 4), 10)
+    for masked in (samples, samples[2], list(samples)):
+        with pytest.raises(InputError, match="masked"):
+            Eigenspace().partial_fit(masked)
+    assert Eigenspace().partial_fit(samples[:2]).rank == 2
+
+
+def test_products_and_precision_are_those_of_the_samples():
+    samples = np.random.default_rng(0).normal(size=(12, 40))
+    space = Eigenspace(keep_coefficients=True)
+    for sample in samples:
+        space.residual(sample)
+        space.partial_fit(sample)
+    assert space.products() == pytest.approx(samples @ samples.T)
+    left_out = np.linalg.lstsq(samples[1:].T, samples[0])[1][0]
+    assert 1 / space.precision()[0, 0] == pytest.approx(left_out)
+
+
+def test_a_sample_changed_after_its_residual_is_learnt_as_it_then_is():
+    space, sample = Eigenspace().partial_fit([1.0, 0, 0]), np.array([0, 1.0, 0])
+    space.residual(sample)
+    sample[:] = 0, 0, 1
+    assert space.partial_fit(sample).residual([0, 0, 1]) == 0

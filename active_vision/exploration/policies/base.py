@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from active_vision.exploration.prediction import GaussianProcess, Predictor
+from active_vision.exploration.predictors import GaussianProcess, Predictor
 from active_vision.exploration.scan import Scan
 from active_vision.geometry.pose import Indices, short_path
 from active_vision.subspace import Eigenspace

@@ -5,24 +5,27 @@ solver does. The third splits what is left.
 """
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from active_vision.exploration.policies.base import Move, tour
-from active_vision.exploration.prediction import Predictor
+from active_vision.exploration.predictors import Predictor
 from active_vision.exploration.scan import Scan
 from active_vision.exploration.spacing import along_ring, distinct_stops
 from active_vision.exploration.threshold import PROBES
-from active_vision.geometry import ViewSpace
+from active_vision.geometry import ViewSpace, shorter_turn
 from active_vision.geometry.pose import HAIR, Indices, Vector
 
-# With the probes, these shares of a turn make nine views at uneven steps, which therefore fall at
+# With the probes, these shares of a turn make eight views at uneven steps, which therefore fall at
 # different phases of an object that repeats.
-_BETWEEN_PROBES = (0.21, 0.38, 0.58, 0.86)
+_BETWEEN_PROBES = (0.38, 0.58, 0.86)
 _GROWTH = 0.55  # a gap's residual grows about as this power of its width; 1/2 for a random walk
 # A step that proves too long costs a whole capture to mend, so steps stop short of the limit.
 _CAUTION = 0.8
+# A prediction costs more as the captures grow, and each adds less, so it then serves more steps.
+_CAPTURES_FOR_A_STEP = 48
 _SPENT_IN_TWO_LAPS = 0.92  # of a set number of views; the rest mend the worst that is left
 
 
@@ -56,29 +59,40 @@ def meet_threshold(scan: Scan, predictor: Predictor, allowed: float) -> Iterator
         here = -1.0
         while gaps := _gaps(scan, ring, predictor):
             failing, wide = gaps.worst > allowed, (gaps.widths > widest) & (gaps.last > gaps.first)
-            if not (ahead := (failing | wide) & (gaps.starts + gaps.widths > here + HAIR)).any():
+            ahead = np.flatnonzero((failing | wide) & (gaps.starts + gaps.widths > here + HAIR))
+            if not len(ahead):
                 break
-            gap = int(ahead.argmax())
-            start, width = gaps.starts[gap], gaps.widths[gap]
-            step, reason = width / np.ceil(width / widest), "is wider than allowed"
-            if failing[gap]:
-                step = min(step, _step(gaps, gap, allowed))
-                reason = f"may hide a residual of {gaps.worst[gap]:.2g}"
-            inside = gaps.stops[gaps.first[gap] : gaps.last[gap]] - start
-            misses = np.abs(inside - step + HAIR) + 360 * (inside > widest) * inside
-            stop = gaps.first[gap] + misses.argmin()
-            yield Move(*scan.space[gaps.rows[stop]], f"This gap of {width:.3g} degrees {reason}.")
-            if scan.taken[gaps.rows[stop]]:  # a little past it, in case the table overshot
-                here = gaps.stops[stop] + min(step, width - step) / 2
+            most = 1 + len(scan.captures) // _CAPTURES_FOR_A_STEP
+            for stop, gap in islice(_steps(gaps, ahead, allowed, widest), most):
+                fault = f"may hide a residual of {gaps.worst[gap]:.2g}"
+                fault = fault if failing[gap] else "is wider than allowed"
+                pose = scan.space[row := gaps.rows[stop]]
+                yield Move(*pose, f"This gap of {gaps.widths[gap]:.3g} degrees {fault}.")
+                if scan.taken[row]:  # never back into the gap just closed, even after an overshoot
+                    here = gaps.stops[stop] + abs(shorter_turn(scan.poses[-1, 0] - pose.angle))
 
 
-def _step(gaps: Gaps, gap: int, allowed: float) -> float:
-    """The step that should just do, judged by this gap or the last, whichever is narrower."""
-    if gaps.worst_stops is not None:
-        return float(gaps.stops[gaps.worst_stops[gap]] - gaps.starts[gap])
-    guide = gap - 1 if gaps.widths[gap - 1] < gaps.widths[gap] else gap
-    step = _CAUTION * gaps.widths[guide] * (allowed / gaps.midway[guide]) ** (1 / _GROWTH)
-    return float(min(step, gaps.widths[gap] / 2))
+def _steps(gaps: Gaps, ahead: Indices, allowed: float, widest: float) -> Iterator[tuple[int, int]]:
+    """The next stops, each with its gap, for as long as no new prediction is needed."""
+    for gap in ahead:
+        start, width, first = gaps.starts[gap], gaps.widths[gap], gaps.first[gap]
+        inside = gaps.stops[first : gaps.last[gap]] - start
+        # The step that should just do, judged by this gap or the last, whichever is narrower.
+        guide = gap - 1 if gaps.widths[gap - 1] < width else gap
+        step = _CAUTION * gaps.widths[guide] * (allowed / gaps.midway[guide]) ** (1 / _GROWTH)
+        step = min(step, width / 2) if gaps.worst[gap] > allowed else width
+        if width > widest:
+            step = min(step, width / np.ceil(width / widest))
+            inside = inside[: max(1, inside.searchsorted(widest))]
+        elif gaps.worst_stops is not None:
+            yield gaps.worst_stops[gap], gap
+            return
+        # A step that a narrower gap vouches for may be repeated, up to the middle of this one.
+        count = 1 if guide == gap or width > widest else min(int(width / 2 / step), len(inside))
+        for stop in distinct_stops(inside, step * np.arange(1, count + 1) - HAIR):
+            yield first + stop, gap
+        if step < width / 2 or width > widest:
+            return
 
 
 def spend_views(scan: Scan, predictor: Predictor, views: int) -> Iterator[Move]:
@@ -102,7 +116,7 @@ def spend_views(scan: Scan, predictor: Predictor, views: int) -> Iterator[Move]:
 def _gaps(scan: Scan, ring: int, predictor: Predictor) -> Gaps | None:
     """None if the ring has no capture, or no stop left to try."""
     space, rows = scan.space, scan.space.rings[ring]
-    starts, rows = np.unique(along_ring(space, ring, scan.poses)[1]), rows[scan.untried[rows]]
+    starts, rows = along_ring(space, ring, scan.poses)[1], rows[scan.untried[rows]]
     if not len(starts) or not len(rows):
         return None
     origin, elevation = space.poses[0, 0], space.elevations[ring]
@@ -128,7 +142,7 @@ def _gaps(scan: Scan, ring: int, predictor: Predictor) -> Gaps | None:
     return Gaps(
         starts,
         widths,
-        prediction.residuals,
+        prediction.residuals + 1e-30,
         worst,
         first,
         last,

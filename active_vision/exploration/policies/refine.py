@@ -7,8 +7,9 @@ import numpy as np
 from active_vision.exploration.policies import laps, rounds
 from active_vision.exploration.policies.base import Move, Policy, tour
 from active_vision.exploration.policies.even import spread
-from active_vision.exploration.prediction import NOISE_SHARE
+from active_vision.exploration.predictors import NOISE_SHARE
 from active_vision.exploration.scan import Scan
+from active_vision.exploration.spacing import distinct_stops
 from active_vision.exploration.threshold import probe_rows
 
 # On a budget, this share of the views looks all round, but never fewer than the next number.
@@ -30,7 +31,13 @@ class Refine(Policy):
             rows = laps.first_lap(space)
         else:
             count = max(round(_FIRST_SHARE * scan.views), _FEWEST_TO_JUDGE * len(space.rings))
-            rows = spread(scan, min(max(count, needed), scan.views))
+            count, probes = min(max(count, needed), scan.views), probe_rows(space)
+            rows = spread(scan, count)
+            if np.isnan(scan.threshold) and not needed and count >= len(probes) * len(space.rings):
+                first_ring = rows < len(space.stops)  # the probes take the nearest places on it
+                places = rows[first_ring]
+                places[distinct_stops(1.0 * places, 1.0 * probes)] = probes
+                rows = np.unique([*places, *rows[~first_ring]])
         return tour(scan, rows, "The first views look all round.")
 
     def moves(self, scan: Scan) -> Iterator[Move]:

@@ -79,13 +79,7 @@ class Rig(Turntable):
             self.noise = self.scanner.measure_noise(self._reduce)
             self._hardware = stack.pop_all()
 
-    def view_space(
-        self,
-        start: float = 0.0,
-        elevations: Sequence[float] | None = None,
-        sphere: Sequence[float] | None = None,
-    ) -> ViewSpace:
-        space = super().view_space(start, elevations, sphere)
+    def check_space(self, space: ViewSpace) -> ViewSpace:
         for elevation in (max(space.elevations), min(space.elevations)):
             self._check(elevation)
         return space

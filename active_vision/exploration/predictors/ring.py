@@ -1,0 +1,99 @@
+"""Predicting in closed form along a ring.
+
+As an object turns, its views trace a curve. Were that curve a random walk, the view midway between
+two captures would have a residual of half their distance, the chord. Real curves are smoother or
+rougher than that, and the captures round a gap tell which. With the constants of `RingFit`:
+
+    residual = scale * chord * D^detour * N^novelty * L^lull
+               * exp(width * W / 360 - straightness * S - coupling * C)
+
+W: the gap's width in degrees.
+D: the longer leg of the best way across the gap by another capture, over the chord. It is below 1
+    where a view from elsewhere on the turn falls inside this gap.
+N: the residual of the gap's two ends against all other captures, over what a random walk would
+    leave. It has a floor, because both ends may look like other captures by chance.
+L: the chord that the two neighbouring gaps lead one to expect, over the chord; at least 1. A
+    pattern that has moved on by one stripe looks as if it had stood still.
+S: the mean cosine of the angle through which the curve turns at the two ends.
+C: the partial correlation of the two ends, given all other captures. It is near 0 for noise, 1/2
+    for a random walk, and higher on a smooth curve.
+
+Off the middle, the residual falls away as that of a Brownian bridge does.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from active_vision.exploration.predictors.prediction import TINY, Prediction, Seen
+from active_vision.exploration.spacing import along_ring
+from active_vision.geometry import ViewSpace
+from active_vision.geometry.pose import HAIR, Indices, Poses, Vector
+from active_vision.subspace.coefficients import ridged
+
+_SHARING = 0.3  # how far a gap is credited with what other rings explain of its ends
+_CEILING = 0.8  # of a gap's width times the highest rate at which any capture is new
+
+
+class RingFit(NamedTuple):
+    scale: float = 0.57
+    detour: float = 0.423
+    novelty: float = 0.609
+    floor: float = 0.5
+    lull: float = 0.197
+    width: float = 0.5
+    straightness: float = 0.495
+    coupling: float = 0.28
+    typical: float = 0.91
+
+
+def predict_ring(seen: Seen, poses: Poses, space: ViewSpace, fit: RingFit) -> Prediction:
+    # On a ring that has fewer than two captures, any other view may be wholly new.
+    residuals = np.full(len(poses), seen.gram.diagonal().max() ** 0.5)
+    weights, gaps = np.zeros((len(poses), len(seen.poses))), np.zeros(len(poses), np.intp)
+    for ring in range(len(space.rings)):
+        (captures, starts), (rows, turned) = (
+            along_ring(space, ring, p) for p in (seen.poses, poses)
+        )
+        if len(captures) < 2:
+            weights[rows, captures[:1].sum()] = 1
+            residuals[rows] *= (np.abs(turned[:, None] - starts) > HAIR).all(axis=1)
+            continue
+        after = np.arange(1, len(captures) + 1) % len(captures)
+        widths = np.maximum((starts[after] - starts) % 360, HAIR)
+        gap = starts.searchsorted(turned + HAIR) - 1
+        along = np.maximum((turned - starts[gap] + HAIR) % 360 - HAIR, 0) / widths[gap]
+        midway = _midway(seen, captures, widths, after, fit)
+        residuals[rows] = midway[gap] * 2 * np.sqrt(np.maximum(along * (1 - along), 0))
+        gaps[rows] = captures[gap]
+        weights[rows, captures[gap]], weights[rows, captures[after[gap]]] = 1 - along, along
+    return Prediction(residuals, weights, lambda row: 1.0 * (gaps == gaps[row]), fit.typical)
+
+
+def _midway(seen: Seen, captures: Indices, widths: Vector, after: Indices, fit: RingFit) -> Vector:
+    """The module's formula, for each gap. All lengths are squared until the last line."""
+    before, ends = np.arange(-1, len(captures) - 1), captures[after]
+    apart = seen.semivariances
+    chord = apart[captures, ends]
+    detour = np.maximum(apart[captures], apart[ends]).min(axis=1) / chord
+    expected = widths * (chord[before] + chord[after]) / (widths[before] + widths[after])
+    lull = np.maximum(expected / chord, 1)
+
+    bend = apart[captures[before], ends] - chord[before] - chord
+    cosine = np.clip(bend / (2 * np.sqrt(chord[before] * chord)), -1, 1)
+    straightness = (cosine + cosine[after]) / 2
+
+    own = seen.precision[captures, captures]
+    coupling = -seen.precision[captures, ends] / np.sqrt(own * own[after])
+    rate = seen.novelties[captures] * (1 / widths[before] + 1 / widths)
+    novelty = np.maximum((rate + rate[after]) / 4 * widths / chord, fit.floor**2)
+
+    size = 2 * chord * detour**fit.detour * novelty**fit.novelty * lull**fit.lull
+    if len(captures) < len(seen.poses):
+        alone = np.linalg.inv(ridged(seen.gram[np.ix_(captures, captures)])).diagonal()
+        shared = np.maximum(alone / own, fit.floor**2)
+        size *= np.maximum(shared, shared[after]) ** _SHARING
+    shape = fit.width * widths / 360 - fit.straightness * straightness - fit.coupling * coupling
+    # If the others explain every capture, the views span few dimensions, whatever the chords.
+    ceiling = _CEILING * widths * max(rate.max(), TINY)
+    return np.asarray(np.minimum(fit.scale * np.sqrt(size) * np.exp(shape), np.sqrt(ceiling)))
