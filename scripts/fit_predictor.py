@@ -118,7 +118,7 @@ def settle(groups, fit):
 def ring_groups():
     """Simulated objects, then photographs, whose runs are judged more leniently."""
     groups = []
-    for sources, price, far in ((objects.TUNING, 0.8, 1.06), (objects.TUNING_PHOTOS, 1.1, 1.3)):
+    for sources, price, far in ((objects.TUNING, 0.8, 1.06), (objects.TUNING_PHOTOS, 1.5, 1.3)):
         caches = map(objects.take_views, sources)
         cases = [
             (c, *case)

@@ -209,9 +209,9 @@ class Explorer:
         if math.isnan(scan.threshold):
             probes = []
             for row in probe_rows(scan.space):
-                while (pose := scan.nearest_reachable(scan.space[row])) and pose not in self._seen:
-                    yield _Look(pose, "probe")
-                probes += [pose] if pose else []
+                while (at := scan.nearest_reachable(scan.space[row])) and at not in self._seen:
+                    yield _Look(at, "probe")
+                probes += [at] if at else []
             scan.threshold = self._threshold_from(probes)
         yield from self._follow(self.policy.moves(scan))
         if not (scan.captures or (scan.views and scan.max_gap)):  # which may leave it no room

@@ -9,8 +9,8 @@ from tests.exploration.curves import Painted, bars, residuals
 
 
 @pytest.fixture(scope="module")
-def teapot():
-    with open_source("teapot", size=32, step=7.5) as table:
+def robot():
+    with open_source("robot", size=32, step=7.5) as table:
         return ViewCache.take(table, sphere=(0, 75))
 
 
@@ -22,11 +22,11 @@ def separations(poses, others):
 
 
 @pytest.mark.parametrize("threshold", [0.04, 0.055, 0.07])
-def test_refine_meets_the_threshold_and_beats_even_spacing(teapot, threshold):
-    run = teapot.replay(threshold)
+def test_refine_meets_the_threshold_and_beats_even_spacing(robot, threshold):
+    run = robot.replay(threshold)
     worst, even = (
         run.verification.worst_residual,
-        teapot.replay(threshold, "even", views=len(run.captures)),
+        robot.replay(threshold, "even", views=len(run.captures)),
     )
     assert 0.8 * threshold < worst < min(1.05 * threshold, even.verification.worst_residual)
     assert run.estimated_worst_residual == pytest.approx(worst, rel=0.15)
@@ -46,8 +46,8 @@ def test_the_first_poses_are_not_twins_on_an_object_that_repeats(repeats):
     assert len(run.captures) <= 12  # they span five dimensions
 
 
-def test_the_camera_does_not_dart_about(teapot):
-    run = teapot.replay(0.04)
+def test_the_camera_does_not_dart_about(robot):
+    run = robot.replay(0.04)
     assert run.travel / len(run.captures) < 45  # moves in a random order average 98 degrees
 
 
@@ -59,16 +59,16 @@ def test_a_vase_needs_views_up_and_down_but_not_round():
 
 
 @pytest.mark.parametrize("policy", ["refine", "even", "doubling"])
-def test_no_pose_is_farther_than_half_of_max_gap_from_a_kept_view(teapot, policy):
-    run = teapot.replay(0.2, policy, max_gap=50)
-    assert separations(teapot.spaces[0], (c.pose for c in run.kept)).min(axis=1).max() <= 25.001
+def test_no_pose_is_farther_than_half_of_max_gap_from_a_kept_view(robot, policy):
+    run = robot.replay(0.2, policy, max_gap=50)
+    assert separations(robot.spaces[0], (c.pose for c in run.kept)).min(axis=1).max() <= 25.001
     assert len(run.kept) < 45
 
 
 @pytest.mark.parametrize("policy", ["refine", "even"])
 @pytest.mark.parametrize(("views", "max_gap"), [(1, None), (4, None), (60, None), (60, 50)])
-def test_views_are_spent_exactly(teapot, policy, views, max_gap):
-    run = teapot.replay(0.05, policy, views=views, max_gap=max_gap)
+def test_views_are_spent_exactly(robot, policy, views, max_gap):
+    run = robot.replay(0.05, policy, views=views, max_gap=max_gap)
     assert len({capture.pose for capture in run.kept}) == len(run.captures) == views
 
 

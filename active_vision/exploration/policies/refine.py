@@ -36,7 +36,7 @@ class Refine(Policy):
             if np.isnan(scan.threshold) and not needed and count >= len(probes) * len(space.rings):
                 first_ring = rows < len(space.stops)  # the probes take the nearest places on it
                 places = rows[first_ring]
-                places[distinct_stops(1.0 * places, 1.0 * probes)] = probes
+                places[distinct_stops(places.astype(float), probes.astype(float))] = probes
                 rows = np.unique([*places, *rows[~first_ring]])
         return tour(scan, rows, "The first views look all round.")
 

@@ -75,7 +75,8 @@ class Kriging:
     def _embedded(self, poses: Poses) -> list[Vector]:
         """For each part, points whose straight distances are its h, in radians."""
         angles, elevations = np.radians(poses.T)
-        anywhere = np.column_stack([np.cos(angles), np.sin(angles), elevations])
+        heights = 0.4 * elevations + 0.72 * np.sin(elevations)  # a tilt changes less from high up
+        anywhere = np.column_stack([np.cos(angles), np.sin(angles), heights])
         return [anywhere, np.sin(elevations)[:, None]]
 
     def _between(self, points: list[Vector], others: list[Vector]) -> Any:

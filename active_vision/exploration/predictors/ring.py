@@ -36,15 +36,15 @@ _CEILING = 0.8  # of a gap's width times the highest rate at which any capture i
 
 
 class RingFit(NamedTuple):
-    scale: float = 0.57
+    scale: float = 0.56
     detour: float = 0.423
     novelty: float = 0.609
     floor: float = 0.5
     lull: float = 0.197
-    width: float = 0.5
+    width: float = 1.05
     straightness: float = 0.495
     coupling: float = 0.28
-    typical: float = 0.91
+    typical: float = 0.9
 
 
 def predict_ring(seen: Seen, poses: Poses, space: ViewSpace, fit: RingFit) -> Prediction:
