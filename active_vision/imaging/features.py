@@ -3,6 +3,7 @@
 Recognition's words and network are fitted to these: after a change, run scripts/fit_recognition.py.
 """
 
+from functools import lru_cache
 from typing import Any
 
 import cv2
@@ -24,12 +25,18 @@ _POOL = np.exp(-0.3 * np.square(np.arange(32) - np.linspace(1, 30, 12)[:, None])
 
 def planes(frame: Picture, gain: float = 1.0) -> Any:
     """Brightness, raised so that noise in the dark makes no pattern, and two opponent colours."""
-    return cv2.split(cv2.transform(frame.astype("f4"), np.c_[OPPONENTS / gain, [20, 0, 0]]))
+    level, u, v = cv2.split(cv2.transform(frame.astype("f4"), OPPONENTS / gain))
+    return level + 20, u, v
 
 
 def patches(frame: Picture) -> Image:
     """A row for every second pixel: its patch's brightness, then 14 of pattern and 6 of colour."""
-    level, u, v = planes(frame)
+    return _patches(frame.tobytes(), frame.shape)
+
+
+@lru_cache(maxsize=4)  # a picture's are asked for once to name it, and again for each check
+def _patches(pixels: bytes, size: tuple[int, ...]) -> Image:
+    level, u, v = planes(np.frombuffer(pixels, np.uint8).reshape(size))
     logs = cv2.copyMakeBorder(np.log(level), 2, 2, 2, 2, cv2.BORDER_REPLICATE)
     windows = sliding_window_view(logs, (6, 6))[::2, ::2].transpose(2, 3, 0, 1)
     shape = _COSINES @ windows.reshape(36, -1)
@@ -42,7 +49,7 @@ def patches(frame: Picture) -> Image:
         for chroma in (u * scale, v * scale)
         for layer in (cv2.GaussianBlur(chroma, (3, 3), 0), *slopes(chroma))
     ]
-    return np.column_stack([shape.T, *colour])
+    return np.vstack([shape, colour]).T
 
 
 def pixel_bins(frame: Picture, gain: float) -> Any:

@@ -25,6 +25,8 @@ LEAST_ERROR = 0.0013**2 * 3 * GRID**2  # rounding and sensor noise
 RESOLUTION = 10  # degrees within which two angles are one answer
 
 _SHIFTS = [(y, x) for y in (0, -1, 1, -2, 2) for x in (0, -1, 1, -2, 2)]
+_LINES = (np.array(_SHIFTS)[..., None] + np.arange(0, GRID, 2)).clip(0, GRID - 1)
+_SHIFTED = GRID * _LINES[:, 0, :, None] + _LINES[:, 1, None]  # every second pixel, after each
 _DOWN, _ACROSS = np.indices((GRID, GRID), np.float32) * 2 / (GRID - 1) - 1
 
 
@@ -75,9 +77,7 @@ class PoseCurve:
 
     def shift(self, seen: Image) -> tuple[int, int]:
         """The pixels, down and right, by which the object in a thumbnail is out of place."""
-        padded = np.pad(seen, [(0, 0), (2, 2), (2, 2)], "edge")
-        moved = np.array([padded[:, y + 2 :, x + 2 :][:, :GRID:2, :GRID:2] for y, x in _SHIFTS])
-        moved = moved.reshape(len(moved), 3, -1)
+        moved = seen.reshape(3, -1).take(_SHIFTED, 1).swapaxes(0, 1).reshape(len(_SHIFTS), 3, -1)
         return _SHIFTS[self._search(moved, [self._search(moved[:1])[0]])[0]]
 
     def sight(self, seen: Image, allowed: Mask | None = None) -> Sighting:
