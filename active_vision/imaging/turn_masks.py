@@ -1,4 +1,4 @@
-"""Masks for a turn of any length, or a caller's own, as recognition needs them."""
+"""Object and backdrop, as recognition needs them: for a turn of any length, or one picture."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,6 +11,7 @@ from active_vision.imaging.masks import object_masks
 from active_vision.imaging.pictures import Mask, Picture, as_rgb8, shrink
 
 SIZE = 256  # pixels along the longer side of a mask, at most
+PLAIN = 12  # grey levels within which a backdrop counts as one colour
 
 
 def find_masks(turn: Sequence[Picture]) -> list[Mask]:
@@ -36,6 +37,20 @@ def _plain_backdrop(picture: Picture) -> Picture:
     usual = apart <= np.quantile(apart, 0.75)
     shading = terms @ np.linalg.lstsq(terms[rim][usual], picture[rim][usual])[0]
     return np.asarray(shading.round().clip(0, 255), np.uint8)
+
+
+def repainted(frame: Picture, source: Picture, colour: Any) -> Picture | None:
+    """A frame with `colour` in place of another plain backdrop, or None if it has no such one.
+
+    The larger picture that is its `source` says how much backdrop each pixel of the outline holds.
+    """
+    rim = np.vstack([frame[0], frame[:, 0], frame[:, -1]])
+    usual = np.sort(rim, axis=0)[len(rim) // 2].astype(float)
+    if abs(usual - colour).max() < 2 * PLAIN or np.mean(abs(rim - usual) < PLAIN) < 0.6:
+        return None
+    bare = cv2.inRange(as_rgb8(shrink(source, SIZE)), usual - PLAIN, usual + PLAIN)
+    share = cv2.resize(bare, frame.shape[1::-1], interpolation=cv2.INTER_AREA)[..., None] / 255
+    return np.asarray((frame + share * (colour - usual)).clip(0, 255), np.uint8)
 
 
 def as_mask(array: Any, picture: Picture) -> Mask:

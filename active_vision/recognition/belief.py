@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from active_vision.imaging.pictures import Mask, Picture
+from active_vision.imaging.turn_masks import repainted
 from active_vision.recognition.pose import PoseCurve, fitting_angles, local_minima, turned_back
 from active_vision.recognition.verification import Fit, curve_of, verify
 from active_vision.recognition.views import Framing, Vector, Views
@@ -57,6 +58,7 @@ class Match:
 class Look:
     """A picture, as a gallery sees it."""
 
+    picture: Picture
     frames: dict[Framing, tuple[Picture, Mask | None]]  # each with the caller's mask
     shortlist: dict[str, float]  # the discriminant's names, with the log odds by which each trails
     turn: float = 0.0  # degrees that the table has turned since the first look
@@ -64,7 +66,12 @@ class Look:
 
     def fit(self, views: Views) -> Fit:
         if views not in self.fits:
-            self.fits[views] = verify(views, *self.frames[views.framing])
+            frame, allowed = self.frames[views.framing]
+            # Putting the enrolled backdrop back restores the outline. It spoils an object that
+            # has the new backdrop's colour, so the picture is also tried as it is.
+            restored = repainted(frame, views.framing.cut(self.picture), views.backdrop)
+            fits = (verify(views, each, allowed) for each in (frame, restored) if each is not None)
+            self.fits[views] = max(fits, key=lambda fit: fit.odds)
         return self.fits[views]
 
 

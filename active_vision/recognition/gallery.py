@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from active_vision.errors import InputError
 from active_vision.imaging.features import greyed
-from active_vision.imaging.pictures import Crop, Picture
+from active_vision.imaging.pictures import Crop, Picture, as_rgb8
 from active_vision.imaging.turn_masks import as_mask
 from active_vision.recognition.belief import UNKNOWN, Belief, Look, Match, weigh
 from active_vision.recognition.descriptor import Descriptor, visual_words
@@ -105,15 +105,16 @@ class Gallery:
 
     def look(self, picture: Picture, mask: ArrayLike | None = None, turn: float = 0.0) -> Look:
         """Frame a picture as each object was framed, and ask the discriminant for names."""
-        picture, look = as_picture(picture), Look({}, {}, turn)
-        mask = None if mask is None else as_mask(mask, picture)
+        picture = as_picture(picture)
+        shown = None if mask is None else as_mask(mask, picture)
+        if shown is not None:  # the rest becomes black or white, to set the object off
+            picture = as_rgb8(picture)
+            white = picture[shown].sum() < 200 * shown.sum()
+            picture = np.where(shown[..., None], picture, np.uint8(255 * white))
+        look = Look(greyed(as_rgb8(picture)) if self._grey else picture, {}, {}, turn)
         for framing, members in self._framings.items():
-            frame, allowed = framing.frame(picture), None if mask is None else framing.mask(mask)
-            frame = greyed(frame) if self._grey else frame
-            if allowed is not None:  # a plain backdrop, against which the object stands out
-                white = frame[allowed].sum() < 200 * allowed.sum()
-                frame = np.where(allowed[..., None], frame, np.uint8(255 * white))
-            look.frames[framing] = frame, None if allowed is None else allowed[::2, ::2].copy()
+            allowed = None if shown is None else framing.mask(shown)[::2, ::2].copy()
+            look.frames[framing] = (frame := framing.frame(look.picture)), allowed
             look.shortlist |= self._discriminant.shortlist(frame, members)
         return look
 

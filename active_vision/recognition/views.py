@@ -83,6 +83,11 @@ class Views:
         return all((frame[..., :2] == frame[..., 1:]).all() for frame in self.frames)
 
     @cached_property
+    def backdrop(self) -> Any:
+        """The median colour round the object."""
+        return np.median(self.frames[0][~self.masks[0] | self.masks[0].all()], axis=0)
+
+    @cached_property
     def unseen(self) -> float:
         """The share of a turn that is out of every view's reach."""
         gaps = np.diff(np.sort(self.angles), append=self.angles.min() + 360)

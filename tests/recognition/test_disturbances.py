@@ -37,7 +37,7 @@ def test_names_objects_and_refuses_strangers(gallery, shot, change):
         return gallery.recognize(change(shot(scene, angle), shot(scene, angle, "mask"))).name
 
     named = [answer(name, angle) == name for name in gallery for angle in (20, 155, 290)]
-    assert np.mean(named) >= 0.8
+    assert np.mean(named) >= 0.9
     assert {answer(scene, 0) for scene in ("toadstool", "gear", "twin-a")} == {None}
 
 
