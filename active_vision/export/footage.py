@@ -75,7 +75,7 @@ class Ring:
                 return grey, mask
 
             seen = tracks.follow_corners(frame, len(self.views), self.closed)
-            seen = seen[np.bincount(seen["track"])[seen["track"]] >= 3]
+            seen = tracks.useful(seen)
             rows, descriptors = [np.empty(0, int)], [np.empty((0, 128), np.float32)]
             for index in masks.spread(len(self.views) * describe, _DESCRIBED):
                 rows.append(np.flatnonzero(seen["view"] == index))

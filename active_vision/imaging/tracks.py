@@ -76,6 +76,13 @@ def follow_corners(
     return np.concatenate(sightings)
 
 
+def useful(seen: Array) -> Array:
+    """The tracks through three views or more, but for the still ones, which are backdrop."""
+    _, first, track, lengths = np.unique(seen["track"], True, True, True)
+    moved = np.hypot(*(seen["place"] - seen["place"][first][track]).T) > 2
+    return np.asarray(seen[((lengths >= 3) & (np.bincount(track, moved) > 0))[track]])
+
+
 def describe(grey: Picture, places: Array) -> Array:
     """Upright SIFT descriptors (Lowe, IJCV 2004), by which another ring knows the same corners."""
     corners = [cv2.KeyPoint(x, y, _RADIUS, 0) for x, y in places.tolist()]
