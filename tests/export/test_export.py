@@ -192,3 +192,12 @@ def test_real_photos(shared, tmp_path):
     assert result.model.error < 0.7 * 448 / 720 and result.facts["Direction"] == "clockwise"
     with pytest.raises(InputError, match="rescaled"):
         export_views(shared / "data/photos/coil-100/obj1__*.png", tmp_path / "coil")
+
+
+def test_an_animations_transparency_is_its_mask(by_hand, tmp_path):
+    pairs = zip(by_hand.pictures, by_hand.masks, strict=True)
+    first, *rest = (Image.fromarray(np.dstack([p, np.uint8(255) * m])) for p, m in pairs)
+    first.save(tmp_path / "spin.webp", save_all=True, append_images=rest, method=0)
+    with open_source(tmp_path / "spin.webp", arc=360) as table:
+        view = table.capture(90)
+        assert np.array_equal(view.mask, by_hand.masks[view.frame])
