@@ -23,7 +23,7 @@ THRESHOLDS = "0.015,0.02,0.025,0.03,0.04,0.05,0.06,0.08"
 LIBRARY_CALL = """
 import sys, time
 from active_vision import explore, open_source
-import active_vision.turntables.simulated, pybullet
+import active_vision.turntables.simulated, pybullet  # imports are not timed, on either side
 began = time.perf_counter()
 with open_source(sys.argv[1]) as table:
     run = explore(table, float(sys.argv[2]), sys.argv[3])

@@ -61,7 +61,7 @@ def score(groups, fit):
     return total, np.round(figures, 3)
 
 
-def search(groups, start, generations, sample=90):
+def search(groups, start, generations, sample=120):
     steps = STEPS[type(start)]
 
     def constants(point):
@@ -118,14 +118,10 @@ def settle(groups, fit):
 def ring_groups():
     """Simulated objects, then photographs, whose runs are judged more leniently."""
     groups = []
-    for sources, price, far in ((objects.TUNING, 0.8, 1.06), (objects.TUNING_PHOTOS, 1.5, 1.3)):
+    for sources, price, far in ((objects.TUNING, 1.0, 1.06), (objects.TUNING_PHOTOS, 1.7, 1.3)):
         caches = map(objects.take_views, sources)
-        cases = [
-            (c, *case)
-            for c in caches
-            for scale in (0.93, 1, 1.07)
-            for case in objects.ring_cases(c, scale)
-        ]
+        variants = [(0.93, (55, 200)), (1, objects.STARTS), (1.07, (95, 310))]  # scale and starts
+        cases = [(c, *case) for c in caches for v in variants for case in objects.ring_cases(c, *v)]
         groups.append((cases, price, far))
     return groups
 

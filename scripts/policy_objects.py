@@ -82,12 +82,13 @@ def worst_left(cache, rows):
     return np.sqrt(max((cache.gram.diagonal() - explained).max(), 0))
 
 
-def ring_cases(cache, scale=1):
+def ring_cases(cache, scale=1, starts=STARTS):
     """Each threshold and start, with doubling's count. Cases that say little are left out."""
     count = len(cache.spaces[0])
+    cache.spaces |= {start: cache.spaces[0].starting_at(start) for start in starts}
     shares = (0.4, 0.3, 0.2) if count == 360 else (0.6, 0.5, 0.4)
     for threshold in np.multiply(shares, scale * worst_left(cache, [0])):
-        for start in STARTS if threshold > 2 * cache.noise else ():
+        for start in starts if threshold > 2 * cache.noise else ():
             captures = len(cache.follow(threshold, "doubling", start).scan.captures)
             if captures <= 0.6 * count:
                 yield threshold, start, captures

@@ -115,7 +115,10 @@ def study_views(cache: ViewCache, plan: Plan, detailed: bool) -> ObjectStudy:
             )
             rows[policy].append(_row(cache, threshold, policy, start, views))
             if detailed and threshold == telling and policy == plan.policies[0]:
-                examples.append(cache.replay(threshold, policy, start, views=views))
+                verify = not examples and cache.spaces[0]  # only the first is shown in full
+                examples.append(
+                    cache.follow(threshold, policy, start, views=views, verify=verify).result()
+                )
     images = np.array([capture.image for run in examples[:1] for capture in run.captures])
     return ObjectStudy(
         cache.source["name"],

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Self, cast
 
 from active_vision.errors import InputError
-from active_vision.imaging.pictures import Picture
+from active_vision.imaging.pictures import DEFAULT_SIZE, Picture
 from active_vision.storage import PathLike
 from active_vision.turntables.rig.discovery import Device, write_rig_file
 from active_vision.turntables.rig.rehearsal.firmware import Firmware
@@ -172,7 +172,7 @@ def rehearse(
     source: PathLike = "duck",
     dialect: str = "grbl",
     faults: Faults | None = None,
-    size: int = 128,
+    size: int = DEFAULT_SIZE,
     tilt: Sequence[float] | None = None,
 ) -> Iterator[Rehearsal]:
     """Run a simulated rig on a PyBullet scene or a mesh, filmed at twice `size`."""
