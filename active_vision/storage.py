@@ -130,11 +130,11 @@ def file_stem(name: str) -> str:
 
 
 def write_csv(path: PathLike, rows: Sequence[Mapping[str, Any]]) -> None:
-    """Write rows with the same keys. Text that a spreadsheet would run gets an apostrophe."""
+    """Write a column for every key. Text that a spreadsheet would run gets an apostrophe."""
     text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(rows[0])
-    writer.writerows([_inert(cell) for cell in row.values()] for row in rows)
+    writer = csv.DictWriter(text, dict.fromkeys(key for row in rows for key in row))
+    writer.writeheader()
+    writer.writerows({key: _inert(cell) for key, cell in row.items()} for row in rows)
     with atomic_write(path) as file:
         file.write(text.getvalue().encode(errors="replace"))
 

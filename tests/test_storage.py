@@ -33,3 +33,8 @@ def test_text_cannot_become_a_formula_and_numbers_stay_numbers(tmp_path):
     write_csv(tmp_path / "t.csv", [{"a": "=1+1", "b": " @x", "c": -1.5, "d": "a,b"}])
     rows = list(csv.reader((tmp_path / "t.csv").read_text().splitlines()))
     assert rows[1] == ["'=1+1", "' @x", "-1.5", "a,b"]
+
+
+def test_a_table_has_a_column_for_every_key(tmp_path):
+    write_csv(tmp_path / "a.csv", [{"a": 1}, {"a": 2, "b": 3}])
+    assert (tmp_path / "a.csv").read_text().split() == ["a,b", "1,", "2,3"]

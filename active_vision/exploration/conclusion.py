@@ -1,5 +1,6 @@
 """From a policy's last move to the record of its run."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,6 +13,8 @@ from active_vision.exploration.run import Run
 from active_vision.exploration.scan import Scan
 from active_vision.exploration.spacing import close_gaps
 from active_vision.exploration.verification import ResidualMap, Verification, Verifier
+from active_vision.geometry.pose import Vector
+from active_vision.imaging.pictures import Image
 from active_vision.subspace import Eigenspace
 
 
@@ -23,6 +26,7 @@ def conclude(
     *,
     stopped: bool,
     journal: Journal,
+    probes: Sequence[Vector | Image],
     **record: Any,
 ) -> Run:
     """Choose the views to keep, and judge the work. `stopped` says that it was cut short."""
@@ -30,12 +34,14 @@ def conclude(
     prediction = policy.predictor(scan, poses)
     residuals = estimate.estimate_residuals(scan, prediction, eigenspace)
     expected = ResidualMap(poses[:, 0] % 360, poses[:, 1], residuals)
+    # A probe can give away what evenly spaced captures of a repeating object hide.
+    worst = float(max([expected.worst_residual, *map(eigenspace.residual, probes)]))
     own_choice = policy.salient(scan)
     salient = salience.select_predicted(scan, prediction) if own_choice is None else [*own_choice]
 
     shortfall, limit = None, "The run was cut short." if stopped else policy.limit(scan)
-    if stopped or (limit and expected.worst_residual > scan.threshold):
-        shortfall = estimate.explain_shortfall(scan, expected.worst_residual, limit or "")
+    if stopped or (limit and worst > scan.threshold):
+        shortfall = estimate.explain_shortfall(scan, worst, limit or "")
     coarse = None if shortfall else estimate.explain_coarseness(scan, policy.predictor)
 
     verification = None
@@ -48,10 +54,10 @@ def conclude(
         angles, elevations = np.array(verifier.poses).T
         verification = Verification(angles, elevations, residuals, alone)
         believed, shortfall = shortfall, None  # a measurement overrules a belief
-        if (worst := verification.worst_residual) > scan.threshold:
+        if (measured := verification.worst_residual) > scan.threshold:
             angle, elevation = verifier.poses[residuals.argmax()]
             height = f" and elevation {elevation:.4g}" if np.ptp(elevations) else ""
-            place = f"The view at {angle:.4g} degrees{height} has a residual of {worst:.4g}."
+            place = f"The view at {angle:.4g} degrees{height} has a residual of {measured:.4g}."
             shortfall, coarse = f"{place} {believed or ''}".strip(), None
 
     kept = range(len(scan.captures)) if scan.views else _with_gaps_closed(scan, salient)
@@ -68,7 +74,8 @@ def conclude(
         start=scan.space[0].angle,
         captures=captures,
         eigenspace=eigenspace.drop_coefficients() if eigenspace is scan.eigenspace else eigenspace,
-        estimated_worst_residual=expected.worst_residual,
+        estimated_worst_residual=worst,
+        probes=len(probes),
         estimate=expected if scan.space.surface else None,
         shortfall=shortfall,
         caveat=coarse,

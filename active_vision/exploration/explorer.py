@@ -1,6 +1,7 @@
 """The one loop: a policy names a pose, the caller looks, and the eigenspace judges the view."""
 
 import copy
+import hashlib
 import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -103,6 +104,7 @@ class Explorer:
 
         settings = {key: value for key, value in self.source.items() if key in _IDENTITY} | {
             "space": repr(space),
+            "poses": hashlib.sha256(space.poses.round(6).tobytes()).hexdigest()[:8],
             "start": space[0].angle,
             "threshold": None if threshold is None else scan.threshold,
             "views": scan.views,
@@ -125,7 +127,7 @@ class Explorer:
         self._looks = self._plan()
         self._look: _Look | None = None  # the one that was asked for
         self._seen: dict[Pose, tuple[Pose, Vector | Image]] = {}  # by the pose asked for
-        self._probes = 0
+        self._probes: list[Vector | Image] = []  # those that are not captures
         self._failure: Exception | None = None
 
     def ask(self) -> Pose | None:
@@ -176,6 +178,8 @@ class Explorer:
         """Say that the pose cannot be reached. The run goes on without it."""
         if (look := self._pending("skip")).purpose != "verify":
             self._judge(self.journal.append(Entry(look.pose)))
+        elif look.pose not in self._seen:
+            self.journal.append(Entry(look.pose))
         self._look = None
 
     def result(self) -> Run:
@@ -216,7 +220,8 @@ class Explorer:
         yield from self._follow(self.policy.moves(scan))
         if not (scan.captures or (scan.views and scan.max_gap)):  # which may leave it no room
             raise InputError(f"The policy {self.policy.name} made no move. It must yield an angle.")
-        yield from self._follow(finishing_moves(scan))
+        for angle, elevation, reason in finishing_moves(scan):
+            yield _Look(Pose(angle, elevation or 0.0), "capture", reason)
         if self._verify:
             poses = scan.space if self._verify is True else self._verify
             poses = poses.with_rings(scan.elevations)
@@ -255,7 +260,7 @@ class Explorer:
         vector = self._vector(image) if vector is None else vector
         self._seen[look.pose] = view.pose, vector
         if look.purpose == "probe":
-            self._probes += 1
+            self._probes.append(vector)
             return None
         # A surface takes hundreds of captures. Its pixels stay single, which halves their time.
         sample = vector if scan.space.surface else np.asarray(vector, np.float64)
@@ -287,6 +292,12 @@ class Explorer:
         is_float = (view.in_memory or not view.origin) and view.picture.dtype.kind == "f"
         if not np.isfinite(image).all():
             raise InputError("The picture holds NaN or infinity. Fill such pixels in, with 0 say.")
+        if (
+            view.in_memory
+            and (mask := view.mask) is not None
+            and np.shape(mask) != view.picture.shape[:2]
+        ):
+            raise InputError(f"The mask has shape {np.shape(mask)}. Give it that of the picture.")
         if self._seen:
             first = next(entry.image for entry in self.journal.entries if entry.image is not None)
             if image.shape != first.shape or is_float != self.journal.measured.get("float", False):

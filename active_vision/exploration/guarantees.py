@@ -58,7 +58,8 @@ def within_budget(scan: Scan, moves: Iterable[Move | float]) -> Iterator[tuple[P
 
 def finishing_moves(scan: Scan) -> Iterator[Move]:
     """Close the gaps that the policy left too wide, and spend the views that it left over."""
-    while len(rows := scan.rows_for_max_gap()):
+    budget = scan.views or len(scan.space) + len(scan.captures)
+    while len(rows := scan.rows_for_max_gap()[: max(budget - len(scan.captures), 0)]):
         yield from tour(scan, rows, "The gap here is wider than allowed.")
     while scan.untried.any() and (spare := (scan.views or 0) - len(scan.captures)) > 0:
         untried = np.flatnonzero(scan.untried)

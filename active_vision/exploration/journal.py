@@ -99,7 +99,7 @@ class Journal:
         self.entries.append(entry)
         if self.folder:
             try:
-                if len(self.entries) == 1:  # the first picture may have added to `measured`
+                if not any(earlier.view for earlier in self.entries[:-1]):  # it adds to `measured`
                     self._write_settings(self.folder)
                 self._write_entry(self.folder, len(self.entries) - 1)
             except OSError:

@@ -70,7 +70,7 @@ class Run:
 
     @property
     def skipped(self) -> tuple[Pose, ...]:
-        return tuple(entry.asked for entry in self.journal.entries if entry.view is None)
+        return tuple(dict.fromkeys(e.asked for e in self.journal.entries if e.view is None))
 
     @property
     def elevations(self) -> tuple[float, ...]:

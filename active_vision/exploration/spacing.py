@@ -5,6 +5,8 @@ import numpy as np
 from active_vision.geometry import ViewSpace
 from active_vision.geometry.pose import HAIR, Indices, Poses, Vector, distance
 
+_GOLDEN = (5**0.5 - 1) / 2
+
 
 def distinct_stops(stops: Vector, angles: Vector) -> Indices:
     """For each of these rising angles the nearest stop, moved along where two would share one."""
@@ -13,12 +15,16 @@ def distinct_stops(stops: Vector, angles: Vector) -> Indices:
     return np.minimum(np.maximum.accumulate(nearest - order), len(stops) - len(angles)) + order
 
 
-def even_stops(space: ViewSpace, count: int) -> Indices:
-    """`count` stops from the first, spread round the turn, or to both ends of an arc."""
-    stops = space.stops
-    span = 360 if space.whole_turn else stops[-1] - stops[0]
-    turned = np.linspace(0, span, min(count, len(stops)), endpoint=not space.whole_turn)
-    return distinct_stops(stops, stops[0] + turned)
+def even_stops(space: ViewSpace, count: int, unevenness: float = 0.0) -> Indices:
+    """`count` stops from the first, spread round the turn, or to both ends of an arc.
+
+    Each is late by a share of the spacing below `unevenness`, in an order that never repeats.
+    """
+    stops, order = space.stops, np.arange(min(count, len(space.stops)))
+    places = order + unevenness * (order * _GOLDEN % 1)
+    if space.whole_turn:
+        return distinct_stops(stops, stops[0] + 360 * places / len(places))
+    return distinct_stops(stops, stops[0] + np.ptp(stops) * places / max(places[-1], 1))
 
 
 def farthest_first(offered: Poses, taken: Poses, count: int) -> Indices:

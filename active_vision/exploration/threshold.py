@@ -47,7 +47,7 @@ def derive_threshold(probes: Vector, noise: float, own_units: bool) -> float:
 
 
 def check_threshold(threshold: float, own_units: bool) -> None:
-    if not 0 < threshold < np.inf:
+    if not (np.isreal(threshold) and 0 < threshold < np.inf):
         raise InputError(f"The threshold is {threshold}; give a number above 0.")
     if threshold >= 1 and not own_units:
         raise InputError(

@@ -1,5 +1,6 @@
 """Where a sweep's tasks run: in processes on this machine, or on a Dask cluster."""
 
+import os
 import signal
 import threading
 import time
@@ -67,13 +68,29 @@ class LocalWorkers:
             return (self._new_pool(1) if alone else self._pool).submit(task)
 
     def _new_pool(self, count: int) -> Executor:
-        """Its workers leave Ctrl-C to us, and end when they have had no work for some seconds."""
+        """Its workers end when they have had no work for some seconds."""
         from joblib.externals.loky import ProcessPoolExecutor
 
-        deaf = partial(signal.signal, signal.SIGINT, signal.SIG_IGN)
-        self._pools.append(ProcessPoolExecutor(count, timeout=3, initializer=deaf, env=_ONE_THREAD))
+        self._pools.append(
+            ProcessPoolExecutor(
+                count, timeout=3, initializer=partial(_serve, os.getpid()), env=_ONE_THREAD
+            )
+        )
         pool: Executor = self._pools[-1]
         return pool
+
+
+def _serve(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and do not outlive it if it is killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if os.name == "posix":  # elsewhere a launcher may stand between us and the parent
+        threading.Thread(target=watch, daemon=True).start()
 
 
 class DaskWorkers:

@@ -35,3 +35,9 @@ def test_a_policy_may_repeat_itself_go_back_and_leave_the_stops():
 def test_what_was_never_looked_at_is_not_promised(policy):
     run = explore(Painted(bars()), 0.1, policy, verify=True)
     assert run.estimated_worst_residual > 0.7 * run.verification.worst_residual
+
+
+@pytest.mark.parametrize(("policy", "threshold"), [("even", None), ("refine", 0.05)])
+def test_views_that_could_all_be_twins_promise_nothing(policy, threshold):
+    run = explore(Painted(bars(speed=lambda angle: 6 * angle)), threshold, policy, views=6)
+    assert run.threshold_reached is False

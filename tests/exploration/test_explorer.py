@@ -263,3 +263,41 @@ def test_a_policy_takes_its_predictor():
     doubled = explore(Painted(bars()), 0.1, Refine(wary))
     halved = explore(Painted(bars()), 0.05)
     assert [c.angle for c in doubled.captures] == [c.angle for c in halved.captures]
+
+
+@pytest.mark.parametrize("land", [lambda a: round(a / 15) * 15, lambda a: min(a, 100)])
+def test_captures_may_land_on_one_angle(land):
+    explorer = Explorer(ViewSpace.ring(3), 0.03)
+    while (pose := explorer.ask()) is not None:
+        explorer.tell(look(reached := Pose(land(pose.angle))), reached)
+    assert explorer.result().threshold_reached is False
+
+
+def test_a_float_run_that_begins_with_a_skip_resumes(tmp_path):
+    first = Explorer(SPACES["ring"], out=tmp_path)
+    first.ask(), first.skip(), first.tell(1.5 * look(first.ask()))
+    drive(Explorer(SPACES["ring"], out=tmp_path, resume=True), lambda pose: 1.5 * look(pose))
+    assert load_run(tmp_path).float_pictures
+    with pytest.raises(InputError, match="other settings: poses"):
+        Explorer(ViewSpace.grid([*range(0, 355, 5), 357], 0), out=tmp_path, resume=True)
+
+
+def test_poses_skipped_in_verification_are_on_record():
+    run = drive(
+        Explorer(ViewSpace.ring(10), 0.1, "even", views=4, verify=True),
+        look,
+        lambda pose: pose.angle % 90 == 0,
+    )
+    assert (len(run.verification.angles), len(run.skipped)) == (4, 32)
+
+
+def test_views_are_spent_although_skips_upset_max_gap():
+    explorer = Explorer(SPACES["sphere"], 0.1, "even", max_gap=60, views=14)
+    run = drive(explorer, look, lambda pose: not (pose.angle < 25 or 100 < pose.angle < 140))
+    assert len(run.captures) == 14
+
+
+def test_a_mask_must_fit_its_picture():
+    explorer = Explorer(SPACES["ring"])
+    with pytest.raises(InputError, match="mask has shape"):
+        explorer.tell(View(look(explorer.ask()), 0, mask=np.ones((2, 2), bool)))

@@ -86,6 +86,23 @@ def test_workers_leave_ctrl_c_to_the_sweep():
     workers.close()
 
 
+@pytest.mark.skipif(os.name != "posix", reason="needs signals")
+def test_workers_do_not_outlive_a_sweep_that_is_killed():
+    code = """
+import os, threading, time
+from active_vision.studies.workers import LocalWorkers
+workers = LocalWorkers(1)
+workers.call(abs, 1)
+threading.Timer(0.3, os.kill, [os.getpid(), 9]).start()
+workers.call(time.sleep, 100)
+"""
+    # The pipes close only when the last process that holds them has ended.
+    assert (
+        subprocess.run([sys.executable, "-c", code], capture_output=True, timeout=60).returncode
+        == -9
+    )
+
+
 def test_a_worker_that_dies_is_replaced():
     workers = LocalWorkers(1)
     with pytest.raises(RunError, match="died"):

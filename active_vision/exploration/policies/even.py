@@ -26,13 +26,13 @@ class Even(Policy):
         return "The evenly spaced views were too few."
 
 
-def spread(scan: Scan, count: int) -> Indices:
+def spread(scan: Scan, count: int, unevenness: float = 0.0) -> Indices:
     """The rows of `count` poses, as even as the space and `max_gap` allow."""
     space, rings = scan.space, len(scan.space.rings)
     if not space.surface:
         shares = (count // rings + (ring < count % rings) for ring in range(rings))
         rows = np.hstack(
-            [r[even_stops(space, n)] for r, n in zip(space.rings, shares, strict=True)]
+            [r[even_stops(space, n, unevenness)] for r, n in zip(space.rings, shares, strict=True)]
         )
         if not len(close_gaps(space, space.poses, space.poses[rows], scan.max_gap)):
             return rows

@@ -119,6 +119,7 @@ def _gaps(scan: Scan, ring: int, predictor: Predictor) -> Gaps | None:
     starts, rows = along_ring(space, ring, scan.poses)[1], rows[scan.untried[rows]]
     if not len(starts) or not len(rows):
         return None
+    starts = starts[np.append(True, starts[1:] - starts[:-1] > HAIR)]  # two may land on one angle
     origin, elevation = space.poses[0, 0], space.elevations[ring]
     stops = space.poses[rows, 0] - origin
     stops, ends = np.append(stops, stops + 360), np.append(starts[1:], starts[0] + 360)

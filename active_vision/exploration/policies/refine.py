@@ -15,6 +15,7 @@ from active_vision.exploration.threshold import probe_rows
 # On a budget, this share of the views looks all round, but never fewer than the next number.
 _FIRST_SHARE = 0.4
 _FEWEST_TO_JUDGE = 7
+_UNEVENNESS = 0.15  # so that they are not all twins, on an object that repeats
 
 
 class Refine(Policy):
@@ -32,7 +33,7 @@ class Refine(Policy):
         else:
             count = max(round(_FIRST_SHARE * scan.views), _FEWEST_TO_JUDGE * len(space.rings))
             count, probes = min(max(count, needed), scan.views), probe_rows(space)
-            rows = spread(scan, count)
+            rows = spread(scan, count, 0.0 if needed else _UNEVENNESS)
             if np.isnan(scan.threshold) and not needed and count >= len(probes) * len(space.rings):
                 first_ring = rows < len(space.stops)  # the probes take the nearest places on it
                 places = rows[first_ring]
