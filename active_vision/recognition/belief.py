@@ -16,6 +16,9 @@ UNKNOWN = "unknown"  # how a stranger is printed
 
 MOST_ODDS = 9.0  # the log odds that one look can give: the fitting set is too small to show more
 KNOWN_ODDS = 2.0  # of an enrolled object to a stranger, before any look
+# A wrong name is worse than none, so a sharp colour picture must show these log odds more. It is
+# the most that left 99.5% of the clean tuning pictures named, in whole units.
+CAUTION = 1.0
 FREEDOM = 16.0  # the independent errors in a thumbnail, in effect
 
 
@@ -119,7 +122,9 @@ def weigh(looks: Sequence[Look], objects: Mapping[str, Views]) -> Belief:
     for name in sorted(lags, key=lags.__getitem__):
         if lags[name] and MOST_ODDS - lags[name] < max([0, *(x.mean() for x in odds.values())]):
             break  # even a perfect fit would not change the answer
-        fits = [look.fit(objects[name]).odds for look in looks]
+        views = objects[name]
+        caution = 0 if views.grey or views.framing.blurred else CAUTION
+        fits = [look.fit(views).odds - caution for look in looks]
         odds[name] = np.clip(fits, -MOST_ODDS, MOST_ODDS) - lags[name]
     if not odds:
         return Belief([], 1.0)
