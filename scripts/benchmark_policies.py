@@ -127,6 +127,17 @@ def rings():
         if "unseen" in name:
             saving = ratio(cases, "captures", "doubling", "hindsight")
             rows.append([name, "even, count chosen with hindsight", saving, "100%", "none"])
+    caches = map(objects.take_views, objects.UNSEEN_PHOTOS)
+    cases = [
+        {"refine": summary(cache, threshold, "refine", start), "doubling": {"captures": count}}
+        for cache in caches
+        for threshold, start, count in objects.ring_cases(cache, starts=range(0, 360, 35))
+    ]
+    name, saving = (
+        f"COIL, unseen, from 11 starts ({len(cases)} runs)",
+        ratio(cases, "captures", "doubling", "refine"),
+    )
+    rows.insert(8, [name, "refine", saving, *promise(cases, "refine")])
     print_table(
         "Captures on a ring",
         ["Objects", "Policy", "Times fewer captures than doubling", *PROMISE],
