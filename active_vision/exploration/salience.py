@@ -23,25 +23,23 @@ def select_predicted(scan: Scan, prediction: Prediction) -> list[int]:
 
 
 def eliminate(scan: Scan, mixes: Vector, squares: Vector) -> list[int]:
-    """Drop the capture that is missed least, again and again: regression's backward elimination.
+    """Drop each capture that the views can do without: regression's backward elimination.
 
     Each view is a mix of the captures, plus a part whose mean square is given. With P the inverse
     of the Gram matrix, dropping capture i adds mix_i^2 / P_ii to that.
     """
     limits = np.maximum(scan.threshold**2, _SLACK * squares)
-    inverse, kept = scan.precision, set(range(len(scan.captures)))
-    spare = np.arange(len(kept))
-    while len(spare) and len(kept) > 1:
-        after = squares[:, None] + mixes**2 / inverse.diagonal()
-        # A capture that is needed now will be needed later, so it drops out of the search.
-        free = np.asarray((after <= limits[:, None]).all(axis=0))
-        if not free.any():
-            break
-        best = np.where(free, (np.square(after / limits[:, None])).sum(axis=0), np.inf).argmin()
-        kept.remove(spare[best])
-        free[best] = False
-        shares = inverse[best, free] / inverse[best, best]
-        mixes = mixes[:, free] - np.outer(mixes[:, best], shares)
-        inverse = inverse[np.ix_(free, free)] - np.outer(inverse[free, best], shares)
-        squares, spare = after[:, best], spare[free]
-    return sorted(kept)
+    inverse, untried, kept = scan.precision, np.arange(len(scan.captures)), list[int]()
+    # Dropping a capture shares its part of each mix among the others. `shares` gathers all that.
+    shares, mixes = np.eye(len(inverse)), mixes.astype(np.float32)
+    while len(inverse) > (not kept):
+        i = inverse.diagonal().argmax()  # the one that the others explain best
+        after = squares + np.square(mixes @ shares[i].astype(np.float32)) / inverse[i, i]
+        others = np.arange(len(inverse)) != i
+        if (after <= limits).all():
+            squares, passed_on = after, inverse[i, :, None] / inverse[i, i]
+            shares, inverse = shares - passed_on * shares[i], inverse - passed_on * inverse[i]
+        else:  # one that is needed now will be needed later, so it is not tried again
+            kept.append(untried[i])
+        shares, inverse, untried = shares[others], inverse[others][:, others], untried[others]
+    return sorted(map(int, kept or untried))
