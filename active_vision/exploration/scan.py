@@ -13,6 +13,7 @@ from active_vision.geometry import Pose, ViewSpace
 from active_vision.geometry.pose import Indices, Poses, Vector, distance
 from active_vision.imaging.pictures import Image
 from active_vision.subspace import Eigenspace
+from active_vision.subspace.coefficients import ridged
 
 
 class Scan:
@@ -57,7 +58,6 @@ class Scan:
         self.taken, self.skipped = np.zeros((2, len(space)), bool)
         self._poses, self._first_looks = np.empty((64, 2)), dict[Pose, int]()
         self._vectors: list[Vector | Image] = []
-        self._span = Eigenspace(keep_coefficients=True)
 
     @property
     def stops(self) -> Vector:
@@ -92,25 +92,27 @@ class Scan:
         return np.array(self._vectors, np.float64)
 
     @property
-    def span(self) -> Eigenspace:
-        """The eigenspace of all the captures: `eigenspace` itself, unless some were kept out."""
-        if self.eigenspace.keep_coefficients and self.eigenspace.n_samples_seen_ == len(
-            self.captures
-        ):
-            return self.eigenspace
-        if new := self._vectors[self._span.n_samples_seen_ :]:
-            self._span.partial_fit(np.array(new, np.float64))
-        return self._span
-
-    @property
     def gram(self) -> Vector:
-        """The mean products of the captures, two by two, as that eigenspace holds them."""
-        return self.span.products() / len(self._vectors[0]) if self._vectors else np.empty((0, 0))
+        """The mean products of the captures, two by two."""
+        if not self.captures:
+            return np.empty((0, 0))
+        products = (
+            self.eigenspace.products() if self._holds_all else (rows := self.vectors) @ rows.T
+        )
+        return products / len(self._vectors[0])
 
     @property
     def precision(self) -> Vector:
         """The inverse of `gram`. Its diagonal is 1 over each squared leave-one-out residual."""
-        return self.span.precision() * len(self._vectors[0])
+        if self._holds_all:
+            return self.eigenspace.precision() * len(self._vectors[0])
+        return np.asarray(np.linalg.inv(ridged(self.gram)), float)
+
+    @property
+    def _holds_all(self) -> bool:
+        """Whether the eigenspace can answer for the captures. It cannot for any kept out of it."""
+        space = self.eigenspace
+        return space.keep_coefficients and space.n_samples_seen_ == len(self.captures)
 
     def rows_for_max_gap(self, *planned: Pose) -> Indices:
         """The poses that `max_gap` still needs, once those planned are captured too."""
