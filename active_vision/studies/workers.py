@@ -19,7 +19,7 @@ Result = TypeVar("Result")
 _ONE_THREAD = dict.fromkeys(
     ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1"
 )
-_TASKS_IN_A_LIFE = 12  # PyBullet gives some memory back only when its process ends
+_TASKS_IN_A_LIFE = 24  # PyBullet gives some memory back only when its process ends
 _PATIENCE = 20  # seconds that a cluster may be without its scheduler or its workers
 _PYBULLET = threading.Lock()
 
@@ -68,12 +68,12 @@ class LocalWorkers:
             return (self._new_pool(1) if alone else self._pool).submit(task)
 
     def _new_pool(self, count: int) -> Executor:
-        """Its workers end when they have had no work for some seconds."""
+        """Its workers end when they have had no work for a second."""
         from joblib.externals.loky import ProcessPoolExecutor
 
         self._pools.append(
             ProcessPoolExecutor(
-                count, timeout=3, initializer=partial(_serve, os.getpid()), env=_ONE_THREAD
+                count, timeout=1, initializer=partial(_serve, os.getpid()), env=_ONE_THREAD
             )
         )
         pool: Executor = self._pools[-1]
