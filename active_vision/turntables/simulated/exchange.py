@@ -33,24 +33,24 @@ def place(scene: Any, path: Path, surface: Callable[[Any], Surface]) -> list[Sur
 
 
 def painted(mesh: Any, material: Material) -> Surface:
-    """Outside glTF, colours do not multiply: a texture outranks vertex colours, and they a tint."""
     faces, visual = np.asarray(mesh.faces), mesh.visual
     # Reading `vertex_normals` would make trimesh invent them, smoothed across every crease.
     normals = mesh._cache["vertex_normals"]
     surface = Surface.plain(mesh.triangles, None if normals is None else np.asarray(normals)[faces])
     if visual.kind == "face":
         return surface.tinted(np.repeat(visual.face_colors[:, None, :3] / 255, 3, axis=1))
-    if visual.kind == "vertex":
-        return surface.tinted(visual.vertex_colors[faces, :3] / 255)
-    if (uv := getattr(visual, "uv", None)) is not None:
-        surface = surface.textured(np.asarray(uv)[faces, :2], material)
-        if material.texture is not None:
-            return surface
     colors = getattr(visual, "vertex_attributes", {}).get("color")
-    colors = mesh.vertex_attributes.get("color") if colors is None else colors
-    if colors is not None and (colors := trimesh.visual.to_rgba(colors)[:, :3] / 255).min() < 1:
-        return surface.tinted(colors[faces])
-    return surface if material.color is None else surface.tinted(material.color)
+    colors = (
+        visual.vertex_colors
+        if visual.kind == "vertex"
+        else mesh.vertex_attributes.get("color", colors)
+    )
+    uv = getattr(visual, "uv", None)
+    return surface.painted(
+        material,
+        None if uv is None else np.asarray(uv)[faces, :2],
+        None if colors is None else trimesh.visual.to_rgba(colors)[faces, :3] / 255,
+    )
 
 
 def read_stl(data: bytes, path: Path, resolver: AssetResolver) -> Mesh:

@@ -6,30 +6,25 @@ from pathlib import Path
 import numpy as np
 
 from active_vision.errors import InputError
-from active_vision.turntables.simulated.exchange import read_dae, read_ply, read_stl
-from active_vision.turntables.simulated.gltf import read_gltf
 from active_vision.turntables.simulated.resolver import AssetResolver
 from active_vision.turntables.simulated.surface import Mesh, area_vectors, check_face_count
-from active_vision.turntables.simulated.urdf import read_urdf
 from active_vision.turntables.simulated.wavefront import read_obj
+
+_KINDS = ("OBJ", "STL", "PLY", "DAE", "GLB", "GLTF", "URDF")
 
 
 def read_mesh(path: Path, resolver: AssetResolver) -> Mesh:
     data, kind = resolver.read(path), path.suffix.upper()[1:]
-    readers = {"OBJ": read_obj, "STL": read_stl, "PLY": read_ply, "DAE": read_dae}
-    readers |= {"GLB": read_gltf, "GLTF": read_gltf}
-    if kind not in (*readers, "URDF"):
-        raise InputError(f"{path} is not a mesh. Give a file of {', '.join(readers)} or URDF.")
+    if kind not in _KINDS:
+        raise InputError(f"{path} is not a mesh. Give a file of {', '.join(_KINDS)}.")
     if data.startswith(b"version https://git-lfs"):
         raise InputError(f"{path} is a Git LFS pointer, not the mesh. Run `git lfs pull`.")
     check_face_count(declared := _declared_faces(data, kind), path)
     try:
         with np.errstate(all="ignore"):
-            if kind == "URDF":
-                mesh = read_urdf(data, path, resolver, read_mesh)
-            else:
-                mesh = readers[kind](data, path, resolver)
-        if kind == "PLY" and (found := sum(len(each.corners) for each in mesh.surfaces)) < declared:
+            mesh = _parse(data, kind, path, resolver)
+        check_face_count(found := sum(len(each.corners) for each in mesh.surfaces), path)
+        if kind == "PLY" and found < declared:
             raise ValueError(f"{found} of its {declared} faces are there")
     except InputError:
         raise
@@ -46,6 +41,17 @@ def read_mesh(path: Path, resolver: AssetResolver) -> Mesh:
             f"{kind} at all. Export it again as a mesh of triangles."
         )
     return mesh
+
+
+def _parse(data: bytes, kind: str, path: Path, resolver: AssetResolver) -> Mesh:
+    if kind == "OBJ":
+        return read_obj(data, path, resolver)
+    from active_vision.turntables.simulated import exchange, gltf, urdf  # trimesh is slow to import
+
+    if kind == "URDF":
+        return urdf.read_urdf(data, path, resolver, read_mesh)
+    readers = {"STL": exchange.read_stl, "PLY": exchange.read_ply, "DAE": exchange.read_dae}
+    return readers.get(kind, gltf.read_gltf)(data, path, resolver)
 
 
 def _declared_faces(data: bytes, kind: str) -> int:

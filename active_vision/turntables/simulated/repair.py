@@ -4,12 +4,8 @@ import zlib
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
-from active_vision.turntables.simulated.surface import Floats, Surface, area_vectors, unit
-
-Indices = NDArray[np.intp]
+from active_vision.turntables.simulated.surface import Floats, Indices, Surface, area_vectors, unit
 
 _BEND = np.cos(np.radians(28))  # a vertex with a face this far from their mean has a crease
 _CREASE = np.cos(np.radians(38))  # faces this far apart lie on two sides of it
@@ -84,8 +80,7 @@ def _sides_in_sight(
         np.minimum(start, end) * count + np.maximum(start, end), return_inverse=True
     )
     low, high = np.divmod(edges, count)
-    graph = coo_array((np.ones(len(low)), (low, high)), (count, count))
-    _, shells = connected_components(graph, directed=False)
+    shells = _components(low, high, count)
     # An edge is open unless a neighbour runs along it in the opposite direction.
     unpaired = np.bincount(index, np.sign(end - start)) != 0
     lengths = np.linalg.norm(vertices[low[unpaired]] - vertices[high[unpaired]], axis=1)
@@ -93,10 +88,24 @@ def _sides_in_sight(
 
     shell = shells[faces[:, 0]]
     area = np.bincount(shell, np.linalg.norm(areas, axis=1) / 2, count)
-    heights = vertices[faces[:, 0]] - vertices[np.unique(shells, return_index=True)[1][shell]]
+    heights = vertices[faces[:, 0]] - vertices[shell]
     volume = np.bincount(shell, np.einsum("fi,fi->f", heights, areas), count)
     is_open = rims > _PINHOLES * np.sqrt(area)
     return (is_open | (volume >= 0))[shell], (is_open | (volume < 0))[shell]
+
+
+def _components(low: Indices, high: Indices, count: int) -> Indices:
+    """The first vertex of each vertex's component, by hooking and pointer jumping.
+
+    Importing SciPy for this would double the time that a scan takes to open.
+    """
+    roots = np.arange(count)
+    while (apart := roots[low] != roots[high]).any():
+        low, high = np.sort([roots[low[apart]], roots[high[apart]]], axis=0)
+        np.minimum.at(roots, high, low)
+        while (roots != (above := roots[roots])).any():
+            roots = above
+    return roots
 
 
 def _smooth_normals(faces: Indices, areas: Floats) -> Floats:

@@ -12,6 +12,7 @@ from active_vision.errors import InputError
 from active_vision.imaging.pictures import Picture
 
 Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
 
 MAX_FACES = 2_000_000
 CLAY = (190, 140, 105)  # for a mesh that names no colour
@@ -38,6 +39,15 @@ class Surface:
     @classmethod
     def plain(cls, corners: Floats, normals: Floats | None = None) -> Self:
         return cls(np.asarray(corners), np.full((len(corners), 3, 2), 0.5), swatch(CLAY), normals)
+
+    def painted(self, material: Material, uv: Floats | None, colors: Floats | None) -> Self:
+        """Outside glTF, a texture outranks vertex colours, and they the material's colour."""
+        surface = self if uv is None else self.textured(uv, material)
+        if uv is not None and material.texture is not None:
+            return surface
+        if colors is not None and (colors.min() < 1 or material.color is None):
+            return surface.tinted(colors)
+        return surface if material.color is None else surface.tinted(material.color)
 
     def textured(self, uv: Floats, material: Material) -> Self:
         """PyBullet can only repeat a texture, so other wrap modes become a larger picture."""

@@ -1,54 +1,111 @@
-"""OBJ files as people save them, rewritten so that trimesh reads them rightly."""
+"""OBJ files as people save them, with their MTL files.
+
+trimesh is not used: it misreads many such files, and takes longer to import than a scan to explore.
+"""
 
 import io
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 from mapbox_earcut import triangulate_float64
 
 from active_vision.errors import InputError
-from active_vision.turntables.simulated.exchange import load, painted, place
 from active_vision.turntables.simulated.resolver import AssetResolver
-from active_vision.turntables.simulated.surface import Material, Mesh
+from active_vision.turntables.simulated.surface import Floats, Indices, Material, Mesh, Surface
 
 _TEXTURE_OPTION = re.compile(r"-(\w+)((?: +(?:[-+.\d]+|on|off))+) +")
-_DENSE = 20_000  # faces, beyond which a quadrilateral is too small for its shape to show
+_NO_MATERIAL = ("", "(null)", "None")  # as Blender writes it
 
 
 def read_obj(data: bytes, path: Path, resolver: AssetResolver) -> Mesh:
     text = _tidy(data)
-    if re.search(r"\nf 0\b", text):  # it would be read as the last vertex
-        raise InputError(f"{path} has a face with vertex 0, but OBJ counts from 1. Renumber.")
+    if re.search(r"\nf [^-\n]*-", text):
+        text = "\n".join(_with_absolute_indices(text))
+    vertices, uvs, normals = _table(text, "v", 6), _table(text, "vt", 2), _table(text, "vn", 3)
     materials = _materials(text, path, resolver)
 
-    def number(line: re.Match[str]) -> str:
-        name = " ".join(line[1].split())
-        # Blender writes these for faces that have no material. A lone material is always meant.
-        if len(materials) > 1 and name not in (*materials, "(null)", "None", ""):
+    rows: dict[str, list[str]] = defaultdict(list)  # of faces, by material
+    for block in text.split("\nusemtl "):
+        name = " ".join(block.partition("\n")[0].split())
+        if len(materials) > 1 and name not in (*materials, *_NO_MATERIAL):
             resolver.notice(f"{path} uses the material {name}, which is not in its MTL file")
-        return f"\nusemtl {list(materials).index(name) if name in materials else 0}"
+        # A lone material is always the one that is meant.
+        rows[name if name in materials else next(iter(materials))] += _rows(block, "f")
 
-    # trimesh is told only the materials' numbers, because one odd line makes it drop them all.
-    mtl = "".join(f"newmtl {index}\n" for index in range(len(materials))).encode()
-    text = "mtllib mtl\nusemtl 0" + re.sub(r"\nusemtl (.*)", number, _cut_polygons(text))
-    scene, looks = load(text.encode(), "obj", {"mtl": mtl}), list(materials.values())
-    return Mesh(place(scene, path, lambda m: painted(m, looks[int(m.visual.material.name)])))
+    surfaces = []
+    for name, faces in rows.items():
+        if not (triangles := [_triangles(each, vertices[:, :3]) for each in _polygons(faces)]):
+            continue
+        v, vt, vn = np.concatenate(triangles).transpose(2, 0, 1)
+        if not v.all():
+            raise InputError(f"{path} has a face with vertex 0, but OBJ counts from 1. Renumber.")
+        # Texture coordinates and normals that are not in the file count as not given.
+        vt, vn = vt * (vt < len(uvs)), vn * (vn < len(normals))
+        shape = Surface.plain(vertices[v, :3], normals[vn] if vn.any() else None)
+        uv = uvs[vt] if vt.any() else None
+        colors = None if np.isnan(vertices[v, 5]).any() else _as_fractions(vertices[:, 3:])[v]
+        surfaces.append(shape.painted(materials[name], uv, colors))
+    return Mesh(surfaces)
+
+
+def _rows(text: str, keyword: str) -> list[str]:
+    return re.findall(rf"\n{keyword} (.*)", text)
+
+
+def _table(text: str, keyword: str, width: int) -> Floats:
+    """The rows of one keyword, numbered from 1. Row 0, and what a row leaves out, is NaN."""
+    padding = " nan" * width
+    return np.loadtxt(
+        [row + padding for row in ("", *_rows(text, keyword))], usecols=range(width), ndmin=2
+    )
+
+
+def _polygons(rows: list[str]) -> Iterator[Indices]:
+    """Each set of faces of one form, as (faces, corners, 3): v, vt and vn, with 0 for none."""
+    forms = defaultdict(list)
+    for row in rows:
+        forms[len(row.split()), row.count("/")].append(row)
+    for (corners, _), faces in forms.items():
+        if corners >= 3:
+            numbers = "\n".join(faces).replace("//", "/0/").replace("/", " ")
+            indices = np.loadtxt(io.StringIO(numbers), np.intp).reshape(len(faces), corners, -1)
+            yield np.pad(indices, ((0, 0), (0, 0), (0, 3 - indices.shape[2])))
+
+
+def _triangles(polygons: Indices, vertices: Floats) -> Indices:
+    """Cut convex polygons into fans, and the others, which a fan would fill in, by their ears."""
+    if (size := polygons.shape[1]) == 3:
+        return polygons
+    points = vertices[polygons[..., 0]]
+    edges = np.roll(points, -1, axis=1) - points
+    normals = np.cross(points - points[:, :1], edges).sum(axis=1)
+    turns = np.einsum("fci,fi->fc", np.cross(edges, np.roll(edges, -1, axis=1)), normals)
+    concave = (turns < 0).any(axis=1)
+    pieces = [polygons[~concave][:, [(0, n, n + 1) for n in range(1, size - 1)]]]
+    for polygon, outline, normal in zip(
+        *(a[concave] for a in (polygons, points, normals)), strict=True
+    ):
+        # It is seen along the axis nearest to its normal, so that it runs anticlockwise.
+        axis = np.abs(normal).argmax()
+        plane = (axis + np.array([1, 2] if normal[axis] > 0 else [2, 1])) % 3
+        pieces.append(polygon[triangulate_float64(outline[:, plane], np.array([size], np.uint32))])
+    return np.concatenate([piece.reshape(-1, 3, 3) for piece in pieces])
+
+
+def _as_fractions(colors: Floats) -> Floats:
+    """Colours are written from 0 to 1, or by some programs from 0 to 255."""
+    return np.clip(colors / 255 if np.nanmax(colors) > 2 else colors, 0, 1)
 
 
 def _tidy(data: bytes) -> str:
-    """Rewrite what trimesh would misread: indents, tabs, comments and some forms of face."""
+    """The text without indents, tabs, continued lines and comments. A newline leads each line."""
     text = "\n" + io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", "replace").read()
     text = re.sub(r"\n +", "\n", text.replace("\t", " ").replace("\\\n", " "))
-    text = re.sub("#.*", _unless_in_a_name, text)
-    if re.search(r"\nf [^-\n]*-", text):
-        text = "\n".join(_with_absolute_indices(text))
-    if re.search(r"\nf +\d+/\d", text):  # one face without texture coordinates would lose all
-        text = re.sub(r"\nf +\d+(?: |//).*", lambda f: re.sub(r"( \d+)/?", r"\1/1", f[0]), text)
-    return text
+    return re.sub("#.*", _unless_in_a_name, text)
 
 
 def _unless_in_a_name(comment: re.Match[str]) -> str:
@@ -73,29 +130,9 @@ def _with_absolute_indices(text: str) -> Iterator[str]:
         yield line
 
 
-def _cut_polygons(text: str) -> str:
-    """Cut polygons into triangles. trimesh makes fans, which would fill in the concave ones."""
-    least = 4 if text.count("\nf ") < _DENSE else 5
-    polygon, cuts = re.compile(rf"\nf((?: ++[\d/]++){{{least},}})"), {}
-    if not (polygons := sorted(map(str.split, polygon.findall(text)), key=len)):
-        return text
-    vertices = np.loadtxt(re.findall(r"\nv (.*)", text), usecols=(0, 1, 2), ndmin=2)
-    for size, group in groupby(polygons, len):
-        faces = list(group)
-        points = vertices[[[int(corner.split("/")[0]) - 1 for corner in face] for face in faces]]
-        # Each polygon is seen along the axis nearest to its normal, so that it runs anticlockwise.
-        normals = np.cross(points - points[:, :1], np.roll(points, -1, 1) - points).sum(axis=1)
-        axis = np.abs(normals).argmax(axis=1)[:, None]
-        order = (axis + np.where(np.take_along_axis(normals, axis, 1) > 0, [1, 2], [2, 1])) % 3
-        for face, outline in zip(faces, np.take_along_axis(points, order[:, None], 2), strict=True):
-            corners = [face[at] for at in triangulate_float64(outline, np.array([size], np.uint32))]
-            cuts[tuple(face)] = ("\nf {} {} {}" * (len(corners) // 3)).format(*corners)
-    return polygon.sub(lambda face: cuts[tuple(face[1].split())], text)
-
-
 def _materials(text: str, path: Path, resolver: AssetResolver) -> dict[str, Material]:
     """The materials in the MTL files that an OBJ names, or one made of the picture beside it."""
-    lines, files = re.findall(r"\nmtllib (.*)", text), []
+    lines, files = _rows(text, "mtllib"), []
     for line in dict.fromkeys(lines):
         # A line names one file, which may have spaces in its name, or several.
         names = [line] if resolver.find(line, path) else re.split(r"(?i)(?<=\.mtl) +", line)
@@ -117,7 +154,7 @@ def _read_mtl(file: Path, resolver: AssetResolver) -> Iterator[tuple[str, Materi
         for values in re.findall(r"(?i)\nKd +(.*)", block):
             try:
                 color = np.resize(np.asarray_chkfinite(values.split(), float), 3)
-                material = Material(color=(color / 255 if color.max() > 2 else color).clip(0, 1))
+                material = Material(color=_as_fractions(color))
             except ValueError:
                 resolver.notice(f"{file} has the colour {values!r}, which is not RGB")
         for written in re.findall(r"(?i)\nmap_Kd +(\S.*)", block):

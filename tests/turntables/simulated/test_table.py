@@ -181,11 +181,11 @@ def test_a_missing_pybullet_is_explained(monkeypatch):
         open_source("duck")
 
 
-def test_a_bare_mesh_opens_without_pydantic():
+def test_a_bare_obj_opens_without_the_libraries_that_are_slow_to_import():
     code = (
         "import sys, active_vision.turntables.simulated\n"
         "assert 'pybullet' not in sys.modules\n"
         "active_vision.open_source(sys.argv[1])\n"
-        "assert 'pydantic' not in sys.modules"
+        "assert not {'pydantic', 'scipy', 'trimesh'} & {*sys.modules}"
     )
     subprocess.run([sys.executable, "-c", code, ASSETS / "robot.obj"], check=True)
