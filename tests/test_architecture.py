@@ -29,7 +29,7 @@ HOMES = {
     "trimesh": "turntables/simulated",
     "serial": "turntables/rig",
     "distributed": "studies",
-    "typer": "cli",
+    "click": "cli",
     "rich": "cli",
 }
 

@@ -9,21 +9,19 @@ import sys
 from pathlib import Path
 from typing import NoReturn
 
-import typer
+import click
 
 from active_vision.cli import explore, export, recognition, render, reproduce, rig, sweep
 from active_vision.errors import InputError, RunError
 
-app = typer.Typer(
+app = click.Group(
     help="Explore an object on a turntable, and keep only the views that show something new.",
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
+    commands=[
+        *(sweep.demo, sweep.sweep, explore.explore, export.export, render.render),
+        *(reproduce.reproduce, *recognition.COMMANDS, rig.rig),
+    ],
 )
-for commands in (sweep, explore, export, render, reproduce, recognition, rig):
-    app.add_typer(commands.app)
 
 
 def main() -> None:
@@ -36,7 +34,12 @@ def main() -> None:
     notices.addHandler(logging.StreamHandler())
     logging.getLogger().addHandler(logging.NullHandler())
     try:
-        app(prog_name="active-vision")
+        app(prog_name="active-vision", standalone_mode=False)
+    except click.ClickException as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except click.Abort:
+        sys.exit(130)
     except InputError as error:
         _fail(error, str(error), 2)
     except RunError as error:

@@ -9,9 +9,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from active_vision.errors import RunError
+
+if TYPE_CHECKING:
+    from active_vision.turntables import Turntable
 
 
 def print_json(result: Any) -> None:
@@ -58,6 +61,20 @@ def progress(
         yield lambda done, total=None, label=None: display.update(
             task, completed=done, total=total, description=label
         )
+
+
+@contextmanager
+def working_on(
+    source: str, opening: dict[str, Any], verb: str, total: float | None = None
+) -> Iterator[tuple["Turntable", Callable[..., None]]]:
+    """Open a source and show progress. Yields the table, and the `update` of `progress`."""
+    from active_vision import open_source
+
+    with (
+        open_source(source, **opening) as table,
+        progress(f"{verb} {table.name}", total, bar=not table.by_hand) as update,
+    ):
+        yield table, update
 
 
 def output_folder(out: Path | None, name: str, *, latest: bool = False) -> Path:

@@ -2,71 +2,43 @@
 
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
 from active_vision.cli import options as opt
-from active_vision.cli.console import output_folder, print_json, print_table, progress
+from active_vision.cli.console import output_folder, print_json, print_table, working_on
 
 if TYPE_CHECKING:
     from active_vision.recognition import Match
 
-app = typer.Typer()
-
-GalleryFile = Annotated[Path, typer.Argument(metavar="GALLERY", help="The gallery's file.")]
-Name = Annotated[str, typer.Argument(metavar="NAME", help="The object's name.")]
-
+_gallery = click.argument("file", metavar="GALLERY", type=Path)
 _MATCH_HEADERS = "Name", "Confidence", "Angle"
 
 
-@app.command()
+@opt.source_command()
+@_gallery
+@click.argument("name")
+@opt.source
+@opt.threshold
+@opt.views
+@opt.value("--policy", metavar="NAME", help="As for explore. [default: refine; even with --views]")
+@opt.start
+@opt.max_gap
+@opt.as_json
+@opt.opening(but=("size", "color"))
 def enroll(
-    context: typer.Context,
-    file: GalleryFile,
-    name: Name,
-    source: opt.Source,
-    threshold: opt.Threshold = None,
-    views: opt.Views = None,
-    policy: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="As for explore. [default: refine; even with --views]"),
-    ] = None,
-    start: opt.Start = 0.0,
-    max_gap: opt.MaxGap = None,
-    as_json: opt.Json = False,
-    step: opt.Step = None,
-    up: opt.Up = None,
-    renderer: opt.Renderer = None,
-    gui: opt.Gui = False,
-    arc: opt.Arc = None,
-    period: opt.Period = None,
-    crop: opt.Crop = None,
-    featureless: opt.Featureless = False,
+    file: Path, name: str, source: str, opening: dict[str, Any], as_json: bool, **how: Any
 ) -> None:
     """Explore an object and add it to a gallery, which is made if need be.
 
     Without --views or --max-gap, captures are at most 10 degrees apart, as pose needs.
     """
-    from active_vision import open_source
     from active_vision.recognition import enroll_source
 
     done = count(1)
-    with (
-        open_source(source, **opt.opening(context)) as table,
-        progress(f"Exploring {table.name}", views, bar=not table.by_hand) as update,
-    ):
-        gallery = enroll_source(
-            file,
-            name,
-            table,
-            threshold,
-            policy,
-            start,
-            views=views,
-            max_gap=max_gap,
-            on_capture=lambda capture, view: update(next(done)),
-        )
+    with working_on(source, opening, "Exploring", how["views"]) as (table, update):
+        gallery = enroll_source(file, name, table, on_capture=lambda *_: update(next(done)), **how)
     added, total = next(done) - 1, len(gallery.angles(name))
     if as_json:
         print_json({"name": name, "added": added, "views": total, "objects": len(gallery)})
@@ -74,8 +46,11 @@ def enroll(
         print(f"Enrolled {name}. Views added: {added}, making {total}. Objects: {len(gallery)}.")
 
 
-@app.command()
-def forget(file: GalleryFile, name: Name, as_json: opt.Json = False) -> None:
+@click.command()
+@_gallery
+@click.argument("name")
+@opt.as_json
+def forget(file: Path, name: str, as_json: bool) -> None:
     """Remove an object from a gallery."""
     from active_vision import Gallery
 
@@ -87,8 +62,10 @@ def forget(file: GalleryFile, name: Name, as_json: opt.Json = False) -> None:
         print(f"Forgot {name}. Objects: {len(gallery)}.")
 
 
-@app.command("gallery")
-def list_objects(file: GalleryFile, as_json: opt.Json = False) -> None:
+@click.command("gallery")
+@_gallery
+@opt.as_json
+def list_objects(file: Path, as_json: bool) -> None:
     """List the objects in a gallery."""
     from active_vision import Gallery
 
@@ -100,14 +77,11 @@ def list_objects(file: GalleryFile, as_json: opt.Json = False) -> None:
         print_table(["Name", "Views"], [[name, str(views)] for name, views in counts.items()])
 
 
-@app.command()
-def recognize(
-    file: GalleryFile,
-    pictures: Annotated[
-        list[Path], typer.Argument(metavar="PICTURE...", help="Picture files, or folders of them.")
-    ],
-    as_json: opt.Json = False,
-) -> None:
+@click.command(epilog="Each PICTURE is a picture's file, or a folder of them.")
+@_gallery
+@click.argument("pictures", metavar="PICTURE...", type=Path, nargs=-1, required=True)
+@opt.as_json
+def recognize(file: Path, pictures: list[Path], as_json: bool) -> None:
     """Name the object in each picture, and give its angle."""
     from active_vision.recognition import Gallery, recognize_files
 
@@ -119,48 +93,34 @@ def recognize(
         print_table(["Picture", *_MATCH_HEADERS], rows)
 
 
-@app.command()
+@opt.source_command()
+@_gallery
+@opt.source
+@opt.start
+@opt.value("--confidence", metavar="P", default=0.99, help="Stop when this sure.")
+@opt.count("--max-views", default=12, help="Stop after N looks.")
+@opt.value(
+    "--random",
+    "random_seed",
+    type=click.IntRange(0),
+    metavar="SEED",
+    help="Turn at random, for comparison.",
+)
+@opt.out
+@opt.as_json
+@opt.opening(but=("size", "color", "crop"))
 def identify(
-    context: typer.Context,
-    file: GalleryFile,
-    source: opt.Source,
-    start: opt.Start = 0.0,
-    confidence: Annotated[float, typer.Option(metavar="P", help="Stop when this sure.")] = 0.99,
-    max_views: Annotated[int, typer.Option(metavar="N", help="Stop after N looks.")] = 12,
-    random_seed: Annotated[
-        int | None,
-        typer.Option("--random", metavar="SEED", min=0, help="Turn at random, for comparison."),
-    ] = None,
-    out: opt.Out = None,
-    as_json: opt.Json = False,
-    step: opt.Step = None,
-    up: opt.Up = None,
-    renderer: opt.Renderer = None,
-    gui: opt.Gui = False,
-    arc: opt.Arc = None,
-    period: opt.Period = None,
-    featureless: opt.Featureless = False,
+    file: Path, source: str, opening: dict[str, Any], out: Path | None, as_json: bool, **how: Any
 ) -> None:
     """Name the object on a table, turning it to the most telling side until sure."""
-    from active_vision import open_source, recognition
+    from active_vision import recognition
     from active_vision.report.identification import write_identification_report
     from active_vision.storage import prepare_folder
 
     gallery, done = recognition.Gallery.load(file), count(1)
-    with (
-        open_source(source, **opt.opening(context)) as table,
-        progress(f"Identifying {table.name}", bar=not table.by_hand) as update,
-    ):
+    with working_on(source, opening, "Identifying") as (table, update):
         folder = prepare_folder(output_folder(out, f"{table.name}-identified"))
-        result = recognition.identify(
-            gallery,
-            table,
-            start,
-            confidence=confidence,
-            max_views=max_views,
-            random_seed=random_seed,
-            on_step=lambda step: update(next(done)),
-        )
+        result = recognition.identify(gallery, table, on_step=lambda _: update(next(done)), **how)
     report = write_identification_report(result, folder)
     if as_json:
         print_json(result.to_json() | {"out": str(folder)})
@@ -172,3 +132,6 @@ def identify(
 
 def _cells(match: "Match") -> list[str]:
     return [match.name_text, match.confidence_text, match.angle_text]
+
+
+COMMANDS = enroll, forget, list_objects, recognize, identify

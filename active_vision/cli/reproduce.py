@@ -1,9 +1,9 @@
 """`reproduce eigenspace` and `reproduce ilda`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 from active_vision.cli import options as opt
 from active_vision.cli.console import output_folder, print_json, print_table, progress
@@ -11,22 +11,19 @@ from active_vision.cli.console import output_folder, print_json, print_table, pr
 if TYPE_CHECKING:
     from active_vision.studies.reproduce import Reproduction
 
-app = typer.Typer()
-papers = typer.Typer(help="Repeat the experiments of the two papers.", no_args_is_help=True)
-app.add_typer(papers, name="reproduce")
+reproduce = click.Group("reproduce", help="Repeat the experiments of the two papers.")
 
-Data = Annotated[
-    str | None,
-    typer.Argument(
-        metavar="[DATA]",
-        help="Labelled pictures: a folder for each class, or names such as a1.pgm or "
-        "obj1__0.png. Without it, the built-in scenes are rendered.",
-    ),
-]
+_DATA = (
+    "DATA is labelled pictures: a folder for each class, or names such as a1.pgm or obj1__0.png. "
+    "Without it, the built-in scenes are rendered."
+)
 
 
-@papers.command()
-def eigenspace(data: Data = None, out: opt.Out = None, as_json: opt.Json = False) -> None:
+@reproduce.command(epilog=_DATA)
+@click.argument("data", required=False)
+@opt.out
+@opt.as_json
+def eigenspace(data: str | None, out: Path | None, as_json: bool) -> None:
     """The 1997 paper's figures 1 to 4: the update against the batch SVD."""
     from active_vision.report.papers import write_eigenspace_report
     from active_vision.studies.reproduce_eigenspace import reproduce_eigenspace
@@ -37,8 +34,11 @@ def eigenspace(data: Data = None, out: opt.Out = None, as_json: opt.Json = False
     _show(result, write_eigenspace_report(result, folder), as_json)
 
 
-@papers.command()
-def ilda(data: Data = None, out: opt.Out = None, as_json: opt.Json = False) -> None:
+@reproduce.command(epilog=_DATA)
+@click.argument("data", required=False)
+@opt.out
+@opt.as_json
+def ilda(data: str | None, out: Path | None, as_json: bool) -> None:
     """The incremental LDA paper's figures 2 to 4: new instances and new classes."""
     from active_vision.report.papers import write_ilda_report
     from active_vision.studies.reproduce_ilda import reproduce_ilda

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
 from active_vision.cli import options as opt
 from active_vision.cli.console import output_folder, print_json, print_table, progress, resumable
@@ -15,63 +15,49 @@ if TYPE_CHECKING:
     from active_vision.report.sweep import SweepReport
     from active_vision.studies.object_study import ObjectStudy, Plan
 
-app = typer.Typer()
-
 _MOST_PRINTED = 20
+_jobs = opt.count(
+    "--jobs", type=click.IntRange(1), help="Worker processes. [default: one for each core]"
+)
 
 
-@app.command()
-def demo(out: opt.Out = None, jobs: opt.Jobs = None, as_json: opt.Json = False) -> None:
+@click.command()
+@opt.out
+@_jobs
+@opt.as_json
+def demo(out: Path | None, jobs: int | None, as_json: bool) -> None:
     """Run the 1997 paper's experiments on built-in objects, and write a report."""
     from active_vision.studies.sweep import DEMO_PLAN, DEMO_SCENES
 
     _run(DEMO_SCENES, DEMO_PLAN, output_folder(out, "demo"), as_json, jobs=jobs)
 
 
-@app.command()
+@click.command(epilog="Each SOURCE is as for explore, but a rig cannot be swept.")
+@click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
+@opt.numbers("--thresholds", metavar="T,T,...", help="[default: five round the derived one]")
+@opt.numbers("--starts", metavar="DEG,DEG,...", default="0,90,180,270")
+@opt.value("--policies", metavar="P,P,...", default="doubling,every,refine,even")
+@opt.sphere
+@opt.count(
+    "--details", type=click.IntRange(0), default=8, help="Report closely on the first N objects."
+)
+@_jobs
+@opt.value("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster.")
+@opt.resume
+@opt.out
+@opt.as_json
+@opt.opening(but=("gui", "featureless"))
 def sweep(
-    context: typer.Context,
-    sources: Annotated[
-        list[str], typer.Argument(metavar="SOURCE...", help="As for explore, but no rigs.")
-    ],
-    thresholds: Annotated[
-        str | None, typer.Option(metavar="T,T,...", help="[default: five round the derived one]")
-    ] = None,
-    starts: Annotated[str, typer.Option(metavar="DEG,DEG,...")] = "0,90,180,270",
-    policies: Annotated[str, typer.Option(metavar="P,P,...")] = "doubling,every,refine,even",
-    sphere: opt.Sphere = None,
-    details: Annotated[
-        int, typer.Option(metavar="N", min=0, help="Report closely on the first N objects.")
-    ] = 8,
-    jobs: opt.Jobs = None,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Work on this Dask cluster.")
-    ] = None,
-    resume: opt.Resume = False,
-    out: opt.Out = None,
-    as_json: opt.Json = False,
-    size: opt.Size = None,
-    color: opt.Color = False,
-    step: opt.Step = None,
-    up: opt.Up = None,
-    renderer: opt.Renderer = None,
-    arc: opt.Arc = None,
-    period: opt.Period = None,
-    crop: opt.Crop = None,
+    sources: Sequence[str], opening: dict[str, Any], out: Path | None, as_json: bool, **how: Any
 ) -> None:
     """Compare objects and policies over thresholds and start angles."""
     from active_vision.studies.object_study import Plan
     from active_vision.turntables import SourceOptions
 
-    plan = Plan(
-        opt.numbers(thresholds, "--thresholds"),
-        opt.numbers(starts, "--starts") or (),
-        tuple(name.strip() for name in policies.split(",")),
-        SourceOptions(**opt.opening(context)),
-        opt.numbers(sphere, "--sphere"),
-    )
-    folder = output_folder(out, "sweep", latest=resume)
-    how = {"jobs": jobs, "scheduler": scheduler, "resume": resume, "details": details}
+    policies = tuple(name.strip() for name in how.pop("policies").split(","))
+    lists = {name: how.pop(name) for name in ("thresholds", "starts", "sphere")}
+    plan = Plan(policies=policies, options=SourceOptions(**opening), **lists)
+    folder = output_folder(out, "sweep", latest=how["resume"])
     with resumable(folder):
         _run(sources, plan, folder, as_json, **how)
 

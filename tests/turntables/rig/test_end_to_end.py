@@ -11,7 +11,7 @@ from contextlib import contextmanager
 
 import cv2
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from active_vision import RunError, explore, open_source
 from active_vision.cli import app
