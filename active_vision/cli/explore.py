@@ -21,7 +21,12 @@ if TYPE_CHECKING:
 @opt.source
 @opt.threshold
 @opt.views
-@opt.value("--policy", default="refine", metavar="NAME", help="refine, doubling, every or even.")
+@opt.value(
+    "--policy",
+    default="refine",
+    metavar="NAME",
+    help="refine, doubling, every, even, random, or your own as FILE.py:Class or module:Class.",
+)
 @opt.start
 @opt.max_gap
 @opt.flag("--compact", help="Spend extra captures on the smallest basis.")

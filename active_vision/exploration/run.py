@@ -108,6 +108,16 @@ class Run:
             f"{len(self.salient)} salient, worst residual {worst}, threshold {self.threshold:.3g}>"
         )
 
+    def records(self) -> list[dict[str, Any]]:
+        """A row for each capture, as `pandas.DataFrame` takes them."""
+        run = {"source": self.source["name"], "policy": self.policy, "threshold": self.threshold}
+        return [
+            {**run, "start": self.start, "capture": number}
+            | {name: getattr(capture, name) for name in (*_OF_A_CAPTURE, "kept")}
+            | capture.origin
+            for number, capture in enumerate(self.captures, 1)
+        ]
+
     def save(self, folder: PathLike) -> Path:
         """Write into an empty or new folder what `explore(out=folder)` writes."""
         self.journal.save(folder)

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from active_vision.errors import InputError
-from active_vision.exploration.explorer import Explorer
+from active_vision.exploration.explorer import Explorer, FeatureMap
 from active_vision.exploration.policies import Policy
 from active_vision.exploration.run import Run
 from active_vision.exploration.threshold import derive_threshold, probe_rows
@@ -20,6 +20,8 @@ from active_vision.turntables import Turntable, View
 # All the views are held at once, and so is a square matrix of their products.
 MAX_VIEWS = 7_200
 MAX_PIXELS = 250_000_000
+_MOST_VISITS = 10  # to each pose, on average, before a policy is taken never to end
+_BLOCK = 128  # views measured in one matrix product
 
 
 @dataclass
@@ -30,6 +32,8 @@ class ViewCache:
     noise: float
     spaces: dict[float, ViewSpace]  # for each start angle, and for 0, where residuals are measured
     views: dict[Pose, View]  # whose pictures are the working images
+    float_pictures: bool = False
+    features: FeatureMap | None = None  # stands in for the pixels
 
     @classmethod
     def take(
@@ -47,9 +51,10 @@ class ViewCache:
         if spaces[0].surface:  # so many poses are taken only once, whatever the start
             spaces = {start: spaces[0].starting_at(start) for start in spaces}
         poses, (index, count) = list(dict.fromkeys(p for s in spaces.values() for p in s)), part
-        views = {}
+        views, floats = dict[Pose, View](), False
         for pose in poses[len(poses) * index // count : len(poses) * (index + 1) // count]:
             image = table.working_image(view := table.look_from(pose))
+            floats = floats or (not views and view.picture.dtype.kind == "f")
             views[pose] = view.replace(picture=image, mask=None, camera=None)
             if len(poses) > min(MAX_VIEWS, MAX_PIXELS / image.size):
                 raise InputError(
@@ -58,7 +63,7 @@ class ViewCache:
                     "Give a smaller size, a coarser step or fewer pictures."
                 )
         table.confirm()
-        return cls(table.describe() | {"repeatable": True}, table.noise, spaces, views)
+        return cls(table.describe() | {"repeatable": True}, table.noise, spaces, views, floats)
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
@@ -66,41 +71,75 @@ class ViewCache:
             parts[0], views={pose: v for part in parts for pose, v in part.views.items()}
         )
 
+    @property
+    def own_units(self) -> bool:
+        return self.float_pictures or self.features is not None
+
+    @cached_property
+    def vectors(self) -> dict[Pose, Any]:
+        """What an explorer's eigenspace sees of each view: its pixels, or its features."""
+        if self.features is None:
+            return {pose: view.picture.ravel() for pose, view in self.views.items()}
+        rows = [np.array(self.features(v.picture), np.float64).ravel() for v in self.views.values()]
+        if not all(0 < len(row) == len(rows[0]) and np.isfinite(row).all() for row in rows):
+            raise InputError("The features of every picture must be finite, and of one length.")
+        return dict(zip(self.views, rows, strict=True))
+
     @cached_property
     def coordinates(self) -> dict[Pose, Vector]:
         """n views span n dimensions at most, so n numbers a view keep every mean product."""
-        pixels = np.array([view.picture.ravel() for view in self.views.values()], np.float64)
-        gram = pixels @ pixels.T / pixels.shape[1]
-        values, vectors = np.linalg.eigh(gram)
-        kept = values > values[-1] * 1e-13
-        # Through the Gram matrix again, so that equal views get equal coordinates.
-        coordinates = gram @ (vectors[:, kept] * np.sqrt(kept.sum() / values[kept]))
-        return dict(zip(self.views, coordinates if kept.any() else gram, strict=True))
+        rows = np.array(list(self.vectors.values()), np.float64)
+        if rows.shape[1] > len(rows):
+            gram = rows @ rows.T / rows.shape[1]
+            values, vectors = np.linalg.eigh(gram)
+            kept = values > values[-1] * 1e-13
+            # Through the Gram matrix again, so that equal views get equal coordinates.
+            axes = vectors[:, kept] * np.sqrt(kept.sum() / values[kept])
+            rows = gram @ axes if kept.any() else gram
+        return dict(zip(self.views, rows, strict=True))
 
     def derived_threshold(self) -> float:
-        return derive_threshold(self._offered[probe_rows(self.spaces[0])], self.noise, False)
+        probes = np.array([self.vectors[self.spaces[0][r]] for r in probe_rows(self.spaces[0])])
+        return derive_threshold(
+            probes.astype(float), 0 if self.features else self.noise, self.own_units
+        )
 
     def follow(
         self, threshold: float, policy: str | Policy = "refine", start: float = 0.0, **settings: Any
     ) -> Explorer:
-        """An explorer that has made all its moves. The arguments are `Explorer`'s."""
+        """An explorer that has made all its moves. The arguments are `Explorer`'s.
+
+        A `linear` policy is given coordinates, and any other the vectors themselves.
+        """
         space = self.spaces[start]
-        explorer = Explorer(
-            space, threshold, policy, noise=self.noise, source=self.source, **settings
-        )
+        settings |= {"noise": self.noise, "source": self.source, "features": self.features}
+        explorer = Explorer(space, threshold, policy, **settings)
+        explorer.journal.measured["float"] = self.float_pictures
+        vectors = self.coordinates if explorer.policy.linear else self.vectors
+        captures, most = explorer.scan.captures, _MOST_VISITS * len(space)
         while (pose := explorer.ask()) is not None:
             pose = pose if pose in self.views else space[space.nearest(pose)]
-            explorer.record(view := self.views[pose], view.picture, self.coordinates[pose])
+            explorer.record(view := self.views[pose], view.picture, vectors[pose])
+            if len(captures) > most:
+                raise InputError(
+                    f"{explorer.policy.name} has made {most:,} captures of {len(space):,} poses "
+                    "without stopping. Let its moves end, or give it a number of views."
+                )
         return explorer
 
     def residuals(self, eigenspace: Eigenspace) -> Vector:
         """What a followed explorer's eigenspace leaves of every view on offer."""
-        return np.asarray(eigenspace.residual(self._offered))
+        if len(eigenspace.mean_) != len(self.vectors[self.spaces[0][0]]):  # it holds coordinates
+            return np.asarray(eigenspace.residual(self._offered))
+        rows = [self.vectors[pose] for pose in self.spaces[0]]
+        blocks = (rows[first : first + _BLOCK] for first in range(0, len(rows), _BLOCK))
+        return np.hstack([eigenspace.residual(np.array(block)) for block in blocks])
 
     def replay(self, *task: Any, **settings: Any) -> Run:
-        """The run that `explore` would make with `verify`, but for its eigenspace.
+        """The run that `explore` would make with `verify`.
 
-        That holds coordinates in place of pixels. Its dimension and residuals are the same.
+        The eigenspace of a `linear` policy holds coordinates in place of pixels. Its dimension
+        and residuals are the same.
         """
         return self.follow(*task, verify=self.spaces[0], **settings).result()
 

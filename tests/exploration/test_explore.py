@@ -1,16 +1,18 @@
 import json
 import math
+from dataclasses import replace
 
 import cv2
 import numpy as np
 import pytest
 
 from active_vision import Eigenspace, InputError, Policy, RunError, explore, load_run, open_source
+from active_vision.exploration import Refine
 from active_vision.exploration.view_cache import ViewCache
 from active_vision.turntables import View
 from tests.drum import Drum, photograph
 
-POLICIES = ["doubling", "every", "refine", "even"]
+POLICIES = ["doubling", "every", "refine", "even", "random"]
 
 
 @pytest.mark.parametrize("policy", POLICIES)
@@ -196,3 +198,20 @@ def test_photographs_keep_their_names_and_bytes(tmp_path):
     saved = list((tmp_path / "run/views").glob("*.png"))
     assert {path.name for path in saved} == {c.origin["file"] for c in run.salient}
     assert all(p.read_bytes() == (tmp_path / "drum" / p.name).read_bytes() for p in saved)
+
+
+@pytest.mark.parametrize("features", [None, lambda image: image.mean(axis=0)])
+def test_a_view_cache_gives_a_users_policy_the_vectors_themselves(features):
+    class Brightest(Refine):  # which does not inherit `linear`
+        def moves(self, scan):
+            for _ in range(3):
+                yield float(scan.vectors[-1].argmax() * 21 % 360)
+
+    cache = replace(ViewCache.take(Drum(step=3)), features=features)
+    explorer = cache.follow(0.03, Brightest())
+    run = explore(Drum(step=3), 0.03, Brightest(), features=features, verify=True)
+    assert [c.angle for c in explorer.scan.captures] == [c.angle for c in run.captures]
+    assert cache.residuals(explorer.eigenspace) == pytest.approx(run.verification.residuals)
+    assert cache.derived_threshold() == pytest.approx(
+        explore(Drum(step=3), features=features).threshold
+    )

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from active_vision.exploration.predictors import GaussianProcess, Predictor
@@ -24,14 +25,25 @@ class Policy(ABC):
     Args:
         predictor: Predicts the residuals of views not yet seen. The run's estimate and its
             salient views rest on it, whether or not `moves` uses it.
+
+    Attributes:
+        linear: Whether it reads only products of the captures' vectors, so that a sweep may replay
+            it on a few coordinates in place of the pixels. A subclass must say so again.
+        seed: Of its random numbers, if it draws any. A sweep counts up from it for each repeat.
     """
 
     predictor: Predictor = GaussianProcess()
+    linear: bool = False
+    seed: int | None = None
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        cls.linear = vars(cls).get("linear", False)
 
     def __init__(self, predictor: Predictor | None = None) -> None:
         self.predictor = predictor or self.predictor
 
-    @property
+    @cached_property
     def name(self) -> str:
         return type(self).__name__.lower()
 

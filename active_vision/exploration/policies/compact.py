@@ -16,11 +16,9 @@ _MARGIN = 0.93
 class Compact(Refine):
     """`refine` with `compact=True`."""
 
+    name = "refine"
+    linear = True
     tightness = 0.82
-
-    @property
-    def name(self) -> str:
-        return "refine"
 
     def finish(self, scan: Scan, eigenspace: Eigenspace) -> Eigenspace:
         rank, weights = _smallest_basis(scan, self.predictor(scan, scan.space.poses[scan.untried]))

@@ -13,6 +13,8 @@ from active_vision.geometry.pose import HAIR, Vector
 
 
 class Doubling(SalientOnly):
+    linear = True
+
     def moves(self, scan: Scan) -> Iterator[Move]:
         for rows in scan.space.rings:
             yield Move(*scan.space[rows[0]], "The turn starts here.")

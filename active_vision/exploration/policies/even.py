@@ -14,6 +14,8 @@ SURFACE_VIEWS = 108  # as many as three such rings
 
 
 class Even(Policy):
+    linear = True
+
     def survey(self, scan: Scan) -> Iterator[Move]:
         default = SURFACE_VIEWS if scan.space.surface else RING_VIEWS * len(scan.space.rings)
         rows = spread(scan, scan.views or max(default, len(scan.rows_for_max_gap())))

@@ -7,6 +7,8 @@ from active_vision.exploration.scan import Scan
 
 
 class Every(SalientOnly):
+    linear = True
+
     def moves(self, scan: Scan) -> Iterator[Move]:
         for pose in scan.space:
             yield Move(*pose, "Every view is examined, one finest step apart.")

@@ -21,6 +21,7 @@ _UNEVENNESS = 0.15  # so that they are not all twins, on an object that repeats
 class Refine(Policy):
     """Works in `laps` on rings, where a table should turn one way, and in `rounds` on a surface."""
 
+    linear = True
     # The share of the threshold that the captures must meet.
     tightness = 1.0
 
