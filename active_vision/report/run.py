@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-import numpy as np
-
 from active_vision.exploration import Run
 from active_vision.exploration.threads import one_blas_thread
 from active_vision.report import run_figures, sheets, sphere_figure
@@ -19,7 +17,7 @@ def detail_blocks(run: Run, folder: Path, prefix: str = "") -> list[Block]:
     """The residuals, the replay, the salient views and the basis."""
     reconstructor = Reconstructor(run.captures)
     blocks: list[Block] = [
-        run_figures.plot_residuals(run, folder, f"{prefix}residuals"),
+        run_figures.save_residuals(run, folder, f"{prefix}residuals"),
         replay_block(run, reconstructor),
         sheets.draw_salient_views(run, folder, f"{prefix}salient-views"),
     ]
@@ -53,19 +51,11 @@ def write_run_report(run: Run, out: PathLike) -> Path:
 
 def _path_plots(run: Run, folder: Path) -> list[Block]:
     """The steps round each ring, or the path over the sphere."""
-    if is_surface(run):
-        return [sphere_figure.plot_sphere(run, folder, "view-sphere")]
-    rings, tracks = np.array(run.elevations), []
-    for ring in rings:
-        captures = [c for c in run.captures if rings[abs(rings - c.elevation).argmin()] == ring]
-        title = f"Elevation {ring:g}°" if len(rings) > 1 else f"Start at {run.start:g}°"
-        if captures:
-            angles, salient = [c.angle for c in captures], [c.salient for c in captures]
-            tracks.append(run_figures.Track(title, angles, salient))
-    caption = "Step size against angle: each capture's distance from the nearest one behind it."
-    blocks: list[Block] = [run_figures.plot_steps(tracks, folder, "steps", caption)]
-    if len(rings) > 1:
-        blocks.append(sphere_figure.plot_sphere(run, folder, "view-sphere"))
+    blocks: list[Block] = []
+    if not is_surface(run):
+        blocks.append(run_figures.save_steps([run], folder, "steps"))
+    if is_surface(run) or len(run.elevations) > 1:
+        blocks.append(sphere_figure.save_sphere(run, folder, "view-sphere"))
     return blocks
 
 

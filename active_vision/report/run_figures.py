@@ -1,120 +1,133 @@
-"""The plots of one run."""
+"""The plots of one run, which is a `Run` or the records of its captures."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
-from matplotlib.ticker import NullLocator
+from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator, NullLocator
 
+from active_vision.errors import InputError
 from active_vision.exploration import Run
 from active_vision.report import style
 from active_vision.report.page import Plot
-from active_vision.report.style import legend, panels, save_figure, styled
+from active_vision.studies.steps import DEGREES, step_trend
 
+Records = Sequence[Mapping[str, Any]]
+
+_COLUMNS = ("source", "policy", "threshold", "angle", "elevation", "residual", "salient")
+_MOST_RINGS = 8
 _STAIRS = "#8fbfdc"
 _SALIENT: dict[str, Any] = {"marker": "o", "color": style.VERMILION, "ls": "none", "zorder": 3}
 _OTHER: dict[str, Any] = {**_SALIENT, "color": style.BLUE, "mfc": "white", "mew": 0.8, "zorder": 2}
 
 
-class Track(NamedTuple):
-    """One ring's captures, in the order taken."""
-
-    title: str
-    angles: Sequence[float]
-    salient: Sequence[bool]
-
-
-def is_surface(run: Run) -> bool:
-    """Whether the run went over too many elevations to be shown ring by ring."""
-    return run.estimate is not None or len(run.elevations) > 8
-
-
-def angle_axis(axes: Any) -> None:
-    axes.set_xlim(-3, 363)
-    axes.set_xticks(range(0, 361, 90))
-
-
-def mark_captures(axes: Any, x: Any, y: Any, salient: Any, alpha: float = 1) -> None:
-    x, y, salient = np.asarray(x), np.asarray(y), np.asarray(salient, dtype=bool)
-    size = 3.5 if len(x) <= 120 else 2.2
-    axes.plot(x[~salient], y[~salient], ms=size, alpha=alpha, **_OTHER)
-    axes.plot(x[salient], y[salient], ms=size, alpha=alpha, **_SALIENT)
-
-
-def capture_legend(figure: Figure, others: dict[str, Any]) -> None:
-    handles = {
-        "Salient view": Line2D([], [], **_SALIENT),
-        "Other capture": Line2D([], [], **_OTHER),
-    }
-    legend(figure, [*handles.values(), *others.values()], [*handles, *others])
-
-
-@styled
-def plot_steps(tracks: Sequence[Track], folder: Path, name: str, caption: str) -> Plot:
-    """Step size against angle (Chandrasekaran et al. 1997, figures 9 and 10).
+def plot_steps(run: Run | Records, ax: Axes, elevation: float | None = None) -> None:
+    """Step size against angle (Chandrasekaran et al. 1997, figures 9 and 10), with its trend.
 
     A capture's step is its distance from the nearest capture behind it. In a single lap that
-    is the move that reached it; after several it is the spacing that they came to.
+    is the move that reached it; after several it is the spacing that they came to. Of several
+    rings it draws the first, or the one nearest to `elevation`.
     """
-    columns = min(2, len(tracks))
-    rows = math.ceil(len(tracks) / columns)
-    figure, grid = panels(rows, columns, height=1.35 if rows > 1 else 1.9, sharey=True)
-    powers: list[float] = []
-    for axes, track in zip(grid, tracks, strict=False):
-        start = track.angles[0]
-        turned, first = np.unique((np.array(track.angles) - start) % 360, return_index=True)
-        steps = np.diff(turned)
-        # Drawn twice, a turn apart, so that the staircase wraps round at 360 degrees.
-        for edges in (start + turned, start + turned - 360):
-            axes.plot(edges.repeat(2)[1:-1], steps.repeat(2), lw=0.7, c=_STAIRS)
-        heights = [*steps[:1], *steps] or [1]  # no step led to the first view: it takes the next's
-        mark_captures(axes, (start + turned) % 360, heights, np.array(track.salient)[first])
-        mark = axes.axvline(start, color=style.GREEN, lw=1, ls=(0, (2, 2)))
-        axes.set_title(track.title)
-        angle_axis(axes)
-        powers += [*np.log2(steps)]
-    low = math.floor(min(powers, default=0))
-    high = max(math.ceil(max(powers, default=0)), low + 2)
-    ticks = [2.0**power for power in range(low, high + 1)]
-    grid[0].set_yscale("log")
-    grid[0].set_ylim(ticks[0] / 1.35, ticks[-1] * 1.35)
-    grid[0].set_yticks(ticks, [f"{tick:g}" for tick in ticks])
-    grid[0].yaxis.set_minor_locator(NullLocator())
-    for axes in grid[len(tracks) :]:
-        axes.remove()
-    for axes in grid[::columns]:
-        axes.set_ylabel("Step (degrees)")
-    for axes in grid[len(tracks) - columns : len(tracks)]:
-        axes.set_xlabel("Angle (degrees)")
-    capture_legend(figure, {"Start": mark})
-    return save_figure(figure, folder, name, caption)
+    captures, rings = read_captures(run), np.array(_rings(run))
+    if is_surface(run):
+        raise InputError("This run went over the sphere, so it has no steps. Use plot_sphere.")
+    ring = 0 if elevation is None else np.abs(rings - elevation).argmin()
+    on_ring = np.abs(captures["elevation"][:, None] - rings).argmin(axis=1) == ring
+    angles = captures["angle"][on_ring if on_ring.any() else slice(1)]
+    start = angles[0]
+    turned, first = np.unique((angles - start) % 360, return_index=True)
+    steps = np.diff(turned)
+    # Drawn twice, a turn apart, so that the staircase wraps round at 360 degrees.
+    for edges in (start + turned, start + turned - 360):
+        ax.plot(edges.repeat(2)[1:-1], steps.repeat(2), lw=0.7, c=_STAIRS)
+    heights = np.array([*steps[:1], *steps] or [1])  # the first view takes the next one's step
+    mark_captures(ax, (start + turned) % 360, heights, captures["salient"][on_ring][first])
+    trend = step_trend(angles)
+    trend[int(start) - 1] = np.nan  # which parts the end of the turn from its start
+    ax.plot(DEGREES, trend, color=style.INK, lw=1.5, zorder=4, label="Trend")
+    ax.axvline(start, color=style.GREEN, lw=1, ls=(0, (2, 2)), label="Start")
+    # Whole powers of two, and at least three of them, without spoiling a scale that is shared.
+    low = math.floor(np.log2(heights.min()))
+    high = max(math.ceil(np.log2(heights.max())), low + 2)
+    ax.update_datalim([(0, 2.0**low), (0, 2.0**high)])
+    ax.set_yscale("log", base=2)
+    ax.yaxis.set(major_locator=LogLocator(2, numticks=9), minor_locator=NullLocator())
+    ax.yaxis.set_major_formatter("{x:g}")
+    ax.set_ylabel("Step (degrees)")
+    label_run(
+        ax, captures, f"elevation {rings[ring]:g}°" if rings[1:].size else f"from {start:.4g}°"
+    )
 
 
-@styled
-def plot_residuals(run: Run, folder: Path, name: str) -> Plot:
-    figure, (axes,) = panels(height=1.9)
-    later = run.captures[1:]
-    residuals = [capture.residual for capture in later]
-    mark_captures(axes, [c.angle for c in later], residuals, [c.salient for c in later])
-    lines = {"Threshold": axes.axhline(run.threshold, color=style.INK, lw=0.9, ls=(0, (4, 2)))}
-    caption = "The residual of each capture after the first, at the time when it was taken."
-    if (measured := run.verification) and not is_surface(run):
-        for ring in np.unique(measured.elevations):
+def plot_residuals(run: Run | Records, ax: Axes) -> None:
+    """Each capture's residual when it was taken. A verified `Run` adds what is left in the end."""
+    captures = read_captures(run)
+    mark_captures(ax, *(captures[name][1:] for name in ("angle", "residual", "salient")))
+    ax.axhline(captures["threshold"][0], c=style.INK, lw=0.9, ls=(0, (4, 2)), label="Threshold")
+    if isinstance(run, Run) and (measured := run.verification) and not is_surface(run):
+        for number, ring in enumerate(np.unique(measured.elevations)):
             on_ring = np.flatnonzero(measured.elevations == ring)
             on_ring = on_ring[measured.angles[on_ring].argsort()]
-            (lines["Final eigenspace"],) = axes.plot(
-                measured.angles[on_ring],
-                measured.residuals[on_ring],
-                c=style.GREY,
-                lw=0.8,
-                zorder=1,
+            x, y = measured.angles[on_ring], measured.residuals[on_ring]
+            ax.plot(
+                x, y, c=style.GREY, lw=0.8, zorder=1, label="" if number else "Final eigenspace"
             )
+    ax.set(ylabel="Residual", ylim=(0, ax.get_ylim()[1] * 1.04))
+    label_run(ax, captures, f"from {captures['angle'][0]:.4g}°")
+
+
+def save_steps(runs: Sequence[Run | Records], folder: Path, name: str) -> Plot:
+    """A panel for each ring of each run, one above the other so that their angles line up."""
+    draws = [partial(plot_steps, run, elevation=ring) for run in runs for ring in _rings(run)]
+    caption = (
+        "Step size against angle. A capture's step is its distance from the nearest one behind "
+        "it, and the trend is a running geometric mean of the steps."
+    )
+    return style.save_chart(draws, folder, name, caption, height=1.05 if draws[1:] else 1.9)
+
+
+def save_residuals(run: Run, folder: Path, name: str) -> Plot:
+    caption = "The residual of each capture after the first, at the time when it was taken."
+    if run.verification and not is_surface(run):
         caption += " The line is what the final eigenspace leaves at every angle."
-    axes.set(xlabel="Angle (degrees)", ylabel="Residual", ylim=(0, axes.get_ylim()[1] * 1.04))
-    angle_axis(axes)
-    capture_legend(figure, lines)
-    return save_figure(figure, folder, name, caption)
+    return style.save_chart([partial(plot_residuals, run)], folder, name, caption, height=1.9)
+
+
+def is_surface(run: Run | Records) -> bool:
+    """Whether the run went over too many elevations to be shown ring by ring."""
+    return (isinstance(run, Run) and run.estimate is not None) or len(_rings(run)) > _MOST_RINGS
+
+
+def read_captures(run: Run | Records) -> dict[str, Any]:
+    """The columns that the plots need, as arrays."""
+    records = run.records() if isinstance(run, Run) else run
+    if (count := sum(record["capture"] == 1 for record in records)) != 1:
+        raise InputError(
+            f"These are the captures of {count} runs. Choose one, by its source, policy, "
+            "threshold and start, or by its source and its number in the column `run`."
+        )
+    return {name: np.array([record[name] for record in records]) for name in _COLUMNS}
+
+
+def mark_captures(ax: Axes, x: Any, y: Any, salient: Any) -> None:
+    size = 3.5 if len(x) <= 120 else 2.2
+    ax.plot(x[salient], y[salient], ms=size, label="Salient view", **_SALIENT)
+    ax.plot(x[~salient], y[~salient], ms=size, label="Other capture", **_OTHER)
+
+
+def label_run(ax: Axes, captures: Mapping[str, Any], place: str) -> None:
+    """The axis of angles, a title that names the object and its settings, and the legend."""
+    ax.set(xlim=(-3, 363), xticks=range(0, 361, 90), xlabel="Angle (degrees)")
+    setting = f"{captures['policy'][0]}, threshold {captures['threshold'][0]:.4g}, {place}"
+    style.set_title(ax, str(captures["source"][0]), setting)
+    ax.legend(ncols=2, fontsize="small")
+
+
+def _rings(run: Run | Records) -> tuple[float, ...]:
+    if isinstance(run, Run):
+        return run.elevations
+    return tuple(dict.fromkeys(record["elevation"] for record in run))

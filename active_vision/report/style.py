@@ -1,18 +1,26 @@
 """How every figure looks, and how it is saved.
 
-Decorate a function that draws with `@styled`, start it with `panels`, and end with `save_figure`.
+Give `save_chart` functions that each draw on an `ax`. For a figure of another shape, decorate a
+function with `@styled`, start it with `panels`, and end with `save_figure`.
 """
 
+import math
 import warnings
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import cv2
 import matplotlib
 import numpy as np
+from matplotlib import font_manager
+from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
+from matplotlib.text import Text
 
 from active_vision.imaging.pictures import encode_png
 from active_vision.report.page import Plot
@@ -24,6 +32,11 @@ COLOURS = (BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY, INK, GREY)
 MARKERS = "osD^vPX*"
 WIDTH = 7.2  # inches: a journal page's two columns
 DPI = 160
+LEGEND: dict[str, Any] = {"columnspacing": 1.3, "handletextpad": 0.5, "frameon": False}
+_KEY = 7  # letters: the width of a legend's symbol and the space round it
+_LINE = 0.18  # inches for a row of a legend
+
+Draw = Callable[[Axes], object]
 
 _RC: Any = {
     "axes.edgecolor": GREY,
@@ -43,6 +56,7 @@ _RC: Any = {
     "legend.frameon": False,
     "lines.linewidth": 1.3,
     "lines.markersize": 3.5,
+    "pdf.fonttype": 42,  # TrueType, since journals refuse Type 3
     "svg.fonttype": "none",
     "svg.hashsalt": "active-vision",
     "text.parse_math": False,  # a name with dollar signs stays a name
@@ -61,40 +75,116 @@ def panels(
 
     The margins are fixed, since Matplotlib's layout engines double the time to draw.
     """
-    above, below, left, between = 0.55, 0.48, 0.68, 0.5
+    above, below, left, between = 0.62, 0.48, 0.68, 0.45
     total = above + below + rows * height + (rows - 1) * between
     figure = Figure(figsize=(width, total))
-    grid = {
-        "left": left / width,
-        "right": 1 - 0.18 / width,
-        "bottom": below / total,
-        "top": 1 - above / total,
-        "hspace": between / height,
-        "wspace": 0.1 * columns / 2 if shared.get("sharey") else 0.12 * columns,
-    }
-    return figure, list(
-        figure.subplots(rows, columns, squeeze=False, gridspec_kw=grid, **shared).flat
+    figure.subplots_adjust(
+        left=left / width,
+        right=1 - 0.18 / width,
+        bottom=below / total,
+        top=1 - above / total,
+        hspace=between / height,
+        wspace=0.1 * columns / 2 if shared.get("sharey") else 0.12 * columns,
+    )
+    return figure, list(figure.subplots(rows, columns, squeeze=False, **shared).flat)
+
+
+def legend(figure: Figure, handles: Sequence[Any], labels: Sequence[str]) -> None:
+    """Above the panels, in as many rows as it needs. The figure grows to make room for them."""
+    width, height = figure.get_size_inches()
+    room = width / _letter_width()
+    lengths = [_KEY + max(map(len, label.split("\n"))) for label in labels]
+    columns = len(labels) if sum(lengths) <= room else max(1, int(room / max(lengths)))
+    rows = math.ceil(len(labels) / columns)
+    keys = figure.legend(
+        handles, labels, loc="upper right", ncols=math.ceil(len(labels) / rows), **LEGEND
+    )
+    for text in keys.get_texts():
+        make_legible(text)
+    more = _LINE * (rows * max(label.count("\n") + 1 for label in labels) - 1)
+    top, bottom = figure.subplotpars.top, figure.subplotpars.bottom
+    figure.set_figheight(height + more)
+    figure.subplots_adjust(
+        top=top * height / (height + more), bottom=bottom * height / (height + more)
     )
 
 
-def legend(figure: Figure, handles: list[Any], labels: list[str]) -> None:
-    """Above the panels, in one row where that fits."""
-    crowded = sum(len(label) + 8 for label in labels) > 14 * figure.get_figwidth()
-    figure.legend(
-        handles,
-        labels,
-        loc="upper right",
-        ncols=-(-len(labels) // (1 + crowded)),
-        columnspacing=1.3,
-        handletextpad=0.5,
-        fontsize=7 if crowded else None,
-        borderaxespad=0.1 if crowded else 0.5,
+def shortened(name: str, most: int) -> str:
+    """A name without its middle, since names that are alike mostly differ at an end."""
+    name = "".join(
+        letter if _font_for(letter) is not None else ascii(letter)[1:-1] for letter in name
     )
+    return name if len(name) <= most else f"{name[: (most - 1) // 2]}…{name[-(most // 2) :]}"
+
+
+def set_title(ax: Axes, name: str, setting: str) -> None:
+    """A user's name for something, and what is shown of it. On narrow axes they take two lines."""
+    room = max(12, int(ax.bbox.width / ax.figure.dpi / _letter_width()))
+    name = shortened(name, room)
+    title = f"{name}: {setting}" if len(name) + len(setting) < room else f"{name}\n{setting}"
+    make_legible(ax.set_title(title, loc="left", fontsize="medium"))
+
+
+def make_legible(text: Text) -> None:
+    """Keep a user's words from being read as mathematics, and find fonts for their letters."""
+    fonts = sorted(filter(None, {_font_for(letter) for letter in text.get_text()}))
+    text.set(parse_math=False, fontfamily=[*text.get_fontfamily(), *fonts])
+
+
+@cache
+def _font_for(letter: str) -> str | None:
+    """An installed font that has this letter: "" for Matplotlib's own, or None if none has."""
+    if letter.isascii():
+        return ""
+    own = font_manager.findfont("DejaVu Sans")
+    # Matplotlib's own list of fonts misses those installed since it first ran.
+    for file in [own, *sorted(font_manager.findSystemFonts(), key=lambda f: "Regular" not in f)]:
+        with suppress(OSError, RuntimeError, NotImplementedError):  # a font that it cannot use
+            if (font := font_manager.get_font(file)).get_char_index(ord(letter)):
+                font_manager.fontManager.addfont(file)
+                return "" if file == own else font.family_name
+    return None
+
+
+def _letter_width() -> float:
+    """In inches, on average."""
+    return 0.58 * float(matplotlib.rcParams["font.size"]) / 72
+
+
+@styled
+def chart(draws: Sequence[Draw], height: float, columns: int = 1, width: float = WIDTH) -> Figure:
+    """A panel for each function, with common scales and one legend. If narrow, in one column."""
+    columns = min(columns, len(draws)) if width > WIDTH / 1.5 else 1
+    rows = math.ceil(len(draws) / columns)
+    figure, grid = panels(rows, columns, height=height, width=width, sharex=True, sharey=True)
+    keys: dict[str, Any] = {}
+    for place, (draw, ax) in enumerate(zip(draws, grid, strict=False)):
+        draw(ax)
+        if own := ax.get_legend():
+            keys |= zip([text.get_text() for text in own.texts], own.legend_handles, strict=True)
+            own.remove()
+        if place % columns:
+            ax.set_ylabel("")
+        if place + columns < len(draws):
+            ax.set_xlabel("")
+        else:
+            ax.tick_params(labelbottom=True)
+    for ax in grid[len(draws) :]:
+        ax.remove()
+    if keys:
+        legend(figure, list(keys.values()), list(keys))
+    return figure
+
+
+def save_chart(
+    draws: Sequence[Draw], folder: Path, name: str, caption: str, height: float, columns: int = 1
+) -> Plot:
+    return save_figure(chart(draws, height, columns), folder, name, caption)
 
 
 @styled
 def save_figure(figure: Figure, folder: Path, name: str, caption: str) -> Plot:
-    """Write `name.png` and `name.svg` into `folder`, and give the block for a page."""
+    """Write `name.png`, `name.svg` and `name.pdf` into `folder`, and give the block for a page."""
     figure.set_dpi(DPI)
     canvas: Any = FigureCanvasAgg(figure)
     with warnings.catch_warnings():
@@ -103,5 +193,6 @@ def save_figure(figure: Figure, folder: Path, name: str, caption: str) -> Plot:
         # OpenCV's encoder takes a third of the time of the one behind `savefig`.
         png = encode_png(cv2.cvtColor(np.asarray(canvas.buffer_rgba()), cv2.COLOR_RGBA2RGB))
         figure.savefig(folder / f"{name}.svg", metadata={"Date": None})
+        figure.savefig(folder / f"{name}.pdf", metadata={"CreationDate": None})
     (folder / f"{name}.png").write_bytes(png)
-    return Plot(f"{name}.png, .svg", caption, png)
+    return Plot(f"{name}.png, .svg, .pdf", caption, png)

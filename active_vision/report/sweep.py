@@ -7,8 +7,8 @@ from statistics import fmean, geometric_mean
 from active_vision.exploration.threads import one_blas_thread
 from active_vision.report.page import Block, Section, Table, Text, write_page
 from active_vision.report.run import detail_blocks
-from active_vision.report.run_figures import Track, is_surface, plot_steps
-from active_vision.report.sphere_figure import plot_sphere
+from active_vision.report.run_figures import is_surface, save_steps
+from active_vision.report.sphere_figure import save_sphere
 from active_vision.report.sweep_figures import group, plot_dimensions, plot_policies
 from active_vision.storage import file_stem
 from active_vision.studies.object_study import ObjectStudy, Row
@@ -28,21 +28,18 @@ class SweepReport:
             return
         run = study.example_run()
         prefix = f"{self._sources.index(source) + 1}-{file_stem(study.name)}-"
-        tracks = [
-            Track(
-                f"Start at {example['start']:g}°",
-                [capture["angle"] for capture in example["captures"]],
-                [capture["salient"] for capture in example["captures"]],
-            )
+        starts = [
+            [
+                {**example, "source": study.name, "capture": n, **c}
+                for n, c in enumerate(example["captures"], 1)
+            ]
             for example in study.examples
         ]
         setting = f"{run.policy} at a threshold of {run.threshold:g}"
         self._blocks[source] = [
-            plot_sphere(run, self._folder, f"{prefix}view-sphere")
+            save_sphere(run, self._folder, f"{prefix}view-sphere")
             if is_surface(run)
-            else plot_steps(
-                tracks, self._folder, f"{prefix}steps", f"Step size against angle, for {setting}."
-            ),
+            else save_steps(starts, self._folder, f"{prefix}steps"),
             *_run_tables(study.rows),
             Text(f"One run in full: {setting}, from {run.start:g}°."),
             *detail_blocks(run, self._folder, prefix),
