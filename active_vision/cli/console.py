@@ -104,14 +104,14 @@ def _remove_if_empty(folder: Path) -> None:
 
 
 @contextmanager
-def resumable(folder: Path) -> Iterator[None]:
-    """Say how to go on, if the work is cut short."""
+def resumable(folder: Path) -> Iterator[str]:
+    """Say how to go on, if the work is cut short. Yields that advice."""
     advice = (
         f"The work so far is in {folder}. "
         f"To go on, repeat the command with --resume --out {shlex.quote(str(folder))}"
     )
     try:
-        yield
+        yield advice
     except (RunError, OSError, MemoryError) as error:
         error.add_note(advice)
         raise

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 @opt.elevations
 @opt.sphere
 @opt.flag("--verify", help="Afterwards, measure the residual at every angle.")
-@opt.flag("--live", help="Show the camera, the residual and the steps.")
+@opt.flag("--live", help="Follow the run in a browser.")
 @opt.resume
 @opt.out
 @opt.as_json
@@ -51,7 +51,7 @@ def explore(
     from active_vision.exploration.journal import BEGINNINGS
     from active_vision.exploration.run import read_record
     from active_vision.exploration.threshold import check_threshold
-    from active_vision.report.facts import run_facts, run_notes
+    from active_vision.report.facts import run_facts, run_notes, verdict
     from active_vision.storage import prepare_folder
 
     threshold, resume, done = how["threshold"], how["resume"], count(1)
@@ -60,37 +60,41 @@ def explore(
         check_threshold(threshold, own_units=False)
     if out is not None and not resume:
         prepare_folder(out, *BEGINNINGS)
-    with ExitStack() as stack:
+    # The live page outlasts the table, so that no motor waits for it and it can show the report.
+    with ExitStack() as watching, ExitStack() as stack:
         table = stack.enter_context(open_source(source, **opening))
         folder = output_folder(out, table.name, latest=resume)
-        stack.enter_context(resumable(folder))
-        show = None
+        advice, page = stack.enter_context(resumable(folder)), None
         if live:
             from active_vision.report.live import live_view
 
-            show = stack.enter_context(live_view(table.name, threshold))
+            page = watching.enter_context(live_view(table.name, threshold, advice))
+            how["policy"] = page.watch(how["policy"])
         label = f"Exploring {table.name}"
         update = stack.enter_context(progress(label, how["views"], bar=not table.by_hand))
 
         def on_capture(capture: "Capture", view: "View") -> None:
             update(next(done), label=f"{capture.angle:5.1f}°  residual {capture.residual:.3f}")
-            if show:
-                show(capture, view)
+            if page:
+                page(capture, view)
+
+        def on_verify(done: int, total: int) -> None:
+            update(done, total, "Verifying")
+            if page:
+                page.doing = f"Verifying, at pose {done:,} of {total:,}"
 
         run = exploration.explore(
-            table,
-            out=folder,
-            on_capture=on_capture,
-            on_verify=lambda done, total: update(done, total, "Verifying"),
-            **how,
+            table, out=folder, on_capture=on_capture, on_verify=on_verify, **how
         )
-    from active_vision.report.run import write_run_report
+        stack.close()
+        from active_vision.report.run import write_run_report
 
-    report = write_run_report(run, folder)
+        report = write_run_report(run, folder)
+        if page:
+            page.finish(run, report)
     if as_json:
         print_json(read_record(folder) | {"out": str(folder)})
     else:
         print_table([table.name, run.policy], list(run_facts(run).items()))
         print(f"\nReport: {report}")
-    for note in run_notes(run):
-        print(note, file=sys.stderr if as_json else sys.stdout)
+    print(verdict(run), *run_notes(run), sep="\n", file=sys.stderr if as_json else sys.stdout)

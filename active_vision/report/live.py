@@ -1,91 +1,142 @@
-"""A page that follows a scan as it runs.
+"""A page that follows a scan as it runs, and says how it ended.
 
 The scan only appends to a list. The browser draws the plots, and pictures are made when it asks.
 """
 
+import copy
 import json
 import logging
+import math
 import secrets
 import threading
+import time
 import webbrowser
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from active_vision.exploration import Capture
+from active_vision.errors import ActiveVisionError, InputError
+from active_vision.exploration import Capture, Policy, Refine, Run, Scan
+from active_vision.exploration.policies import make_policy
+from active_vision.exploration.policies.base import SalientOnly
 from active_vision.imaging.pictures import Picture, shrink
-from active_vision.report.page import picture_uri
-from active_vision.report.replay import Reconstructor
+from active_vision.report.facts import SALIENT, run_notes, verdict
+from active_vision.report.page import picture_uri, render
+from active_vision.report.replay import PANELS, Reconstructor, history
 from active_vision.turntables import View
 
 _CAMERA_SIZE = 640
-_FAREWELL = 1.0  # seconds that an open page is given to fetch the last capture
+# In seconds. The server paces the page, because browsers slow down the timers of a hidden tab.
+_PACE = 0.25
+_TO_RETURN, _TO_OPEN = 1.0, 5.0  # given to a tab to ask again, and to a browser to start
+_FAREWELL = 10.0  # the longest wait for the tabs to fetch the ending
 
 
-class _Progress:
-    """The captures so far, and the state of the page that they make."""
+class LivePage:
+    """What the page shows. Give it to `explore` as `on_capture`.
 
-    def __init__(self, name: str, threshold: float | None) -> None:
-        self.finished = False
-        self.watched = False
-        self._heading = {"name": name, "threshold": threshold}
-        self._captures: list[Capture] = []
+    Attributes:
+        doing: What the run is busy with.
+        ending: How the run ended, once it has.
+    """
+
+    def __init__(self, threshold: float | None) -> None:
+        self.doing, self.ending = "The run is going on", dict[str, Any]()
+        self._threshold = threshold or math.nan
+        self._captures: Sequence[Capture] = []
+        self._scan: Scan | None = None
+        self._keeps_salient_only = False
         self._latest: tuple[int, Picture] | None = None
-        self._reconstructor = Reconstructor(self._captures)
-        self._drawn, self._pictures = 0, dict[str, str]()
-        self._drawing = threading.Lock()
+        self._reconstructor, self._drawing = Reconstructor(), threading.Lock()
+        self._drawn, self._pictures = 0, list[str]()
 
-    def add(self, capture: Capture, view: View) -> None:
-        self._captures.append(capture)
+    def watch(self, policy: str | Policy) -> Policy:
+        """The same policy, which shares its scan: the derived threshold, and resumed captures."""
+
+        def sharing(method: Callable[..., Any]) -> Callable[..., Any]:
+            def call(scan: Scan, *more: Any) -> Any:
+                self._scan, self._captures = scan, scan.captures
+                return method(scan, *more)
+
+            return call
+
+        watched = copy.copy(make_policy(policy))
+        self._keeps_salient_only = isinstance(watched, SalientOnly)
+        vars(watched)["survey"] = sharing(watched.survey)
+        if type(watched) is Refine:  # of which `compact` keeps only the predictor
+            watched.predictor = sharing(watched.predictor)
+        return watched
+
+    def __call__(self, capture: Capture, view: View) -> None:
+        if not self._scan:
+            self._captures = [*self._captures, capture]
         self._latest = len(self._captures), view.picture
 
-    def state(self) -> dict[str, Any]:
-        self.watched, finished = True, self.finished
-        with self._drawing:
-            if self._latest and self._latest[0] > self._drawn:
-                self._draw(*self._latest)
-            captures = [
-                {"angle": c.angle, "residual": c.residual, "kept": c.admitted, "reason": c.reason}
-                for c in self._captures[: self._drawn]
-            ]
-            return self._heading | self._pictures | {"captures": captures, "finished": finished}
+    def finish(self, run: Run, report: Path) -> None:
+        """Hand over the report itself, since a served page may not link to a file."""
+        self._captures = run.captures
+        self.end(
+            "finished",
+            verdict(run),
+            *run_notes(run),
+            path=str(report.resolve()),
+            html=report.read_text("utf-8"),
+        )
 
-    def _draw(self, count: int, picture: Picture) -> None:
-        self._drawn = count
-        residual = self._captures[count - 1].image - self._reconstructor.reconstruct(count - 1)
-        self._pictures = {
-            "camera": picture_uri(shrink(picture, _CAMERA_SIZE)),
-            "residual": picture_uri(4 * np.abs(residual)),
-        }
+    def end(self, kind: str, *sentences: str, **report: str) -> None:
+        self.ending = self.ending or {"kind": kind, "sentences": sentences, "report": report}
+
+    def state(self) -> dict[str, Any]:
+        with self._drawing:
+            ending, scan, latest = self.ending, self._scan, self._latest
+            captures = self._captures[: latest[0] if latest else None]
+            if len(captures) > self._drawn:
+                self._drawn, last = len(captures), len(captures) - 1
+                camera = shrink(latest[1], _CAMERA_SIZE) if latest else captures[last].image
+                panels = self._reconstructor.panels(captures, last)
+                self._pictures = [picture_uri(picture) for picture in (camera, *panels)]
+            if self._keeps_salient_only:  # the others choose their salient views at the end
+                captures = [replace(capture, salient=capture.admitted) for capture in captures]
+            task = (self._threshold, False, False)
+            if scan:
+                task = scan.threshold, len(scan.elevations) > 1, scan.space.surface
+            status = {"doing": self.doing, "finished": bool(ending), "ending": ending}
+            return history(captures, *task) | status | {"pictures": self._pictures}
 
 
 @contextmanager
 def live_view(
-    name: str = "object", threshold: float | None = None, *, browser: bool = True
-) -> Iterator[Callable[[Capture, View], None]]:
-    """Serve the page to this computer alone, and yield the `on_capture` that feeds it."""
-    progress, delivered = _Progress(name, threshold), threading.Event()
+    name: str = "object", threshold: float | None = None, advice: str = "", *, browser: bool = True
+) -> Iterator[LivePage]:
+    """Serve the page to this computer alone. `advice` says how to go on after an interruption."""
+    page = LivePage(threshold)
+    html = render("live.html", title=name, advice=advice, panels=PANELS, salient=SALIENT)
     root = f"/{secrets.token_urlsafe(12)}/"  # keeps out other users, and other sites' scripts
-    templates = files("active_vision.report") / "templates"
-    kinds = {"live.html": "text/html", "live.js": "text/javascript", "page.css": "text/css"}
+    awaited: dict[str, float] = {}  # until when each tab may be expected to ask for the ending
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self) -> None:
-            wanted = self.path.removeprefix(root) or "live.html"
+            path, _, tab = self.path.partition("?")
             with suppress(ConnectionError):
-                if self.path == f"{root}state":
-                    state = progress.state()
-                    self._send(json.dumps(state).encode(), "application/json")
-                    if state["finished"]:
-                        delivered.set()
-                elif self.path.startswith(root) and wanted in kinds:
-                    self._send((templates / wanted).read_bytes(), kinds[wanted])
+                if path == f"{root}state":
+                    self._send_state(tab)
+                elif path == root:
+                    awaited["opening"] = time.monotonic() + _TO_RETURN
+                    self._send(html, "text/html")
                 else:
                     self.send_error(404)
+
+        def _send_state(self, tab: str) -> None:
+            time.sleep(_PACE if tab in awaited and tab and not page.ending else 0)
+            awaited[tab], told = math.inf, False
+            try:
+                self._send(json.dumps(state := page.state()).encode(), "application/json")
+                told = state["finished"]
+            finally:
+                awaited[tab] = 0 if told else time.monotonic() + _TO_RETURN
 
         def _send(self, body: bytes, kind: str) -> None:
             self.send_response(200)
@@ -101,19 +152,30 @@ def live_view(
         url = f"http://127.0.0.1:{server.server_port}{root}"
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         logging.getLogger(__name__).warning("Watch the scan at %s", url)
-        if browser:
-            threading.Thread(target=_open_browser, args=(url,), daemon=True).start()
+        if browser and (opener := _graphical_browser()):
+            awaited["opening"] = time.monotonic() + _TO_OPEN
+            threading.Thread(target=opener.open, args=(url,), daemon=True).start()
         try:
-            yield progress.add
+            yield page
+        except KeyboardInterrupt:
+            page.end("stopped", "The run was stopped with Ctrl-C.", advice)
+            raise
+        except Exception as error:
+            cause = "" if isinstance(error, ActiveVisionError) else f"{type(error).__name__}: "
+            way_on = "" if isinstance(error, InputError) else advice
+            page.end("failed", f"The run failed. {cause}{error}", way_on)
+            raise
         finally:
-            progress.finished = True
-            delivered.wait(_FAREWELL if progress.watched else 0)
+            page.end("finished", "The run has finished.")
+            deadline = time.monotonic() + _FAREWELL
+            while time.monotonic() < min(max([0, *awaited.values()]), deadline):
+                time.sleep(0.02)
             server.shutdown()
 
 
-def _open_browser(url: str) -> None:
+def _graphical_browser() -> webbrowser.BaseBrowser | None:
+    """A text browser would take over the terminal, where the scan is running."""
     with suppress(webbrowser.Error):
-        browser = webbrowser.get()
-        # Text browsers would take over the terminal, where the scan is running.
-        if type(browser) not in (webbrowser.GenericBrowser, webbrowser.Elinks):
-            browser.open(url)
+        if type(browser := webbrowser.get()) not in (webbrowser.GenericBrowser, webbrowser.Elinks):
+            return browser
+    return None

@@ -49,13 +49,15 @@ class Pictures:
     """Small pictures, each with its label."""
 
     items: Sequence[tuple[Picture, str]]
+    caption: str = ""
+    links: Sequence[str] = ()  # for each, the address of its original
 
 
 @dataclass(frozen=True)
 class Replay:
-    """A slider over a run. `replay.js` reads the frames."""
+    """A slider over a run. `replay.js` reads the history."""
 
-    frames: Sequence[dict[str, Any]]
+    history: dict[str, Any]
     panels: Sequence[str]
 
 
@@ -81,8 +83,7 @@ def _data_uri(data: Any, kind: str) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(data).decode()}"
 
 
-def write_page(folder: Path, title: str, summary: str, sections: Sequence[Section]) -> Path:
-    """Write `report.html` into `folder`."""
+def render(template: str, **values: Any) -> bytes:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("active_vision.report"),
         autoescape=True,
@@ -95,10 +96,13 @@ def write_page(folder: Path, title: str, summary: str, sections: Sequence[Sectio
         "data_uri": _data_uri,
         "picture_uri": picture_uri,
     }
-    page = environment.get_template("page.html")
-    path = folder / "report.html"
-    with atomic_write(path) as file:
-        file.write(
-            page.render(title=title, summary=summary, sections=sections).encode(errors="replace")
-        )
+    return environment.get_template(template).render(values).encode(errors="replace")
+
+
+def write_page(
+    folder: Path, title: str, summary: str, sections: Sequence[Section], **opening: Any
+) -> Path:
+    """Write `report.html` into `folder`. `page.html` says what it may open with."""
+    with atomic_write(path := folder / "report.html") as file:
+        file.write(render("page.html", title=title, summary=summary, sections=sections, **opening))
     return path

@@ -1,5 +1,6 @@
-"""A run, capture by capture: the view, its reconstruction, and what was left over."""
+"""A run, capture by capture, for the report and the live page: the view, and what was new in it."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -7,12 +8,15 @@ import numpy as np
 
 from active_vision.exploration import Capture, Run
 from active_vision.imaging.pictures import Image, shrink
+from active_vision.report.facts import residual_text
 from active_vision.report.page import Replay, picture_uri
 from active_vision.subspace import Eigenspace
 
-LEFTOVER_GAIN = 3
+_LEFTOVER_GAIN = 3
+PANELS = ("View", "Reconstruction", f"Left over, {_LEFTOVER_GAIN} times as bright")
 _SIDE = 192
-_MOST_FRAMES = 400
+_PIXELS = 400 * 128**2  # for each panel over all frames, so a long run gets smaller pictures
+_TOLD = ("angle", "elevation", "residual", "reason", "admitted", "salient")
 
 
 class Reconstructor:
@@ -22,19 +26,23 @@ class Reconstructor:
         eigenspace: That of the pixels of the admitted captures, before the last one shown.
     """
 
-    def __init__(self, captures: Sequence[Capture]) -> None:
-        self.eigenspace, self._captures, self._count = Eigenspace(), captures, 0
+    def __init__(self) -> None:
+        self.eigenspace, self._count = Eigenspace(), 0
 
-    def advance(self, count: int) -> Eigenspace:
-        if admitted := [c.image.ravel() for c in self._captures[self._count : count] if c.admitted]:
+    def advance(self, captures: Sequence[Capture], count: int) -> Eigenspace:
+        if admitted := [c.image.ravel() for c in captures[self._count : count] if c.admitted]:
             self.eigenspace.partial_fit(np.array(admitted))
         self._count = count
         return self.eigenspace
 
-    def reconstruct(self, index: int) -> Image:
-        """Call it with rising indices."""
-        image = self._captures[index].image
-        return self.advance(index).reconstruct(image.ravel()).reshape(image.shape)
+    def panels(
+        self, captures: Sequence[Capture], index: int, shown: Callable[[Image], Image] = np.asarray
+    ) -> list[Image]:
+        """The pictures of `PANELS`. Call it with rising indices."""
+        image = captures[index].image
+        rebuilt = self.advance(captures, index).reconstruct(image.ravel()).reshape(image.shape)
+        image, rebuilt = shown(image), shown(rebuilt)
+        return [image, rebuilt, _LEFTOVER_GAIN * abs(image - rebuilt)]
 
 
 def display_scale(run: Run) -> Callable[[Image], Image]:
@@ -47,29 +55,25 @@ def display_scale(run: Run) -> Callable[[Image], Image]:
 
 
 def replay_block(run: Run, reconstructor: Reconstructor) -> Replay:
-    shown, frames, tilts = display_scale(run), [], len(run.elevations) > 1
-    for index in range(0, len(run.captures), -(-len(run.captures) // _MOST_FRAMES)):
-        pictures = [image := shown(run.captures[index].image)]
+    captures, shown, frames = run.captures, display_scale(run), []
+    side = min(_SIDE, math.sqrt(_PIXELS / len(captures)))
+    for index, capture in enumerate(captures):
+        pictures = [shown(capture.image)]
         if run.features is None:
-            rebuilt = shown(reconstructor.reconstruct(index))
-            pictures += [rebuilt, LEFTOVER_GAIN * abs(image - rebuilt)]
-        frames.append(_frame(run, index, pictures, tilts))
-    panels = ["View", "Reconstruction", f"Left over, {LEFTOVER_GAIN} times as bright"]
-    return Replay(frames, panels[: len(pictures)])
+            pictures = reconstructor.panels(captures, index, shown)
+        frames.append([picture_uri(shrink(picture, side)) for picture in pictures])
+    record = history(captures, run.threshold, len(run.elevations) > 1, run.estimate is not None)
+    return Replay(record | {"frames": frames}, PANELS[: len(pictures)])
 
 
-def _frame(run: Run, index: int, pictures: list[Image], tilts: bool) -> dict[str, Any]:
-    capture = run.captures[index]
-    side = "above" if capture.residual > run.threshold else "within"
-    height = f" and elevation {capture.elevation:.3g}°" if tilts else ""
-    story = (
-        f"Capture {index + 1} of {len(run.captures)}, at {capture.angle:.4g}°{height}. "
-        f"{capture.reason}\nThe residual is {capture.residual:.3g}, {side} the threshold of "
-        f"{run.threshold:.4g}." + (" A salient view." if capture.salient else "")
-    )
-    return {
-        "angle": capture.angle,
-        "salient": capture.salient,
-        "story": story,
-        "pictures": [picture_uri(shrink(picture, _SIDE)) for picture in pictures],
-    }
+def history(
+    captures: Sequence[Capture], threshold: float, tilts: bool, surface: bool
+) -> dict[str, Any]:
+    """What `replay.js` tells each capture's story from. The threshold is NaN until derived."""
+    records = [
+        {name: getattr(capture, name) for name in _TOLD}
+        | {"residualText": residual_text(capture.residual, threshold)}
+        for capture in captures
+    ]
+    known = None if math.isnan(threshold) else f"{threshold:g}"
+    return {"captures": records, "threshold": known, "tilts": tilts, "surface": surface}

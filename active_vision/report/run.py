@@ -5,7 +5,7 @@ from pathlib import Path
 from active_vision.exploration import Run
 from active_vision.exploration.threads import one_blas_thread
 from active_vision.report import run_figures, sheets, sphere_figure
-from active_vision.report.facts import run_facts, run_notes
+from active_vision.report.facts import explain_policy, run_facts, run_notes, verdict
 from active_vision.report.page import Block, Facts, Section, Table, Text, write_page
 from active_vision.report.replay import Reconstructor, replay_block
 from active_vision.report.run_figures import is_surface
@@ -14,18 +14,20 @@ from active_vision.storage import PathLike
 
 @one_blas_thread()
 def detail_blocks(run: Run, folder: Path, prefix: str = "") -> list[Block]:
-    """The residuals, the replay, the salient views and the basis."""
-    reconstructor = Reconstructor(run.captures)
+    """The residuals, the replay, the kept views and the basis."""
+    reconstructor = Reconstructor()
     blocks: list[Block] = [
         run_figures.save_residuals(run, folder, f"{prefix}residuals"),
         replay_block(run, reconstructor),
-        sheets.draw_salient_views(run, folder, f"{prefix}salient-views"),
+        sheets.kept_views(run, folder, f"{prefix}salient-views"),
     ]
     if run.features is None:  # a sweep's example has no eigenspace of pixels but the replay's
-        space = run.eigenspace if run.dimension else reconstructor.advance(len(run.captures))
+        space = run.eigenspace
+        if not run.dimension:
+            space = reconstructor.advance(run.captures, len(run.captures))
         if space.rank:
             blocks.append(
-                sheets.draw_basis(space, run.captures[0].image.shape, folder, f"{prefix}basis")
+                sheets.basis_images(space, run.captures[0].image.shape, folder, f"{prefix}basis")
             )
     return blocks
 
@@ -35,18 +37,20 @@ def write_run_report(run: Run, out: PathLike) -> Path:
     folder = Path(out)
     folder.mkdir(parents=True, exist_ok=True)
     result: list[Block] = [Facts(run_facts(run))]
-    result += [Text(note, warning=True) for note in run_notes(run)]
     if not (run.shortfall or run.verification):
-        result.append(Text("The estimate rests on the captures alone; --verify measures it."))
+        result.append(
+            Text("The estimate rests on the captures alone. To measure it, use --verify.")
+        )
     blocks = [*_path_plots(run, folder), *detail_blocks(run, folder), _capture_table(run)]
     units = run.features or ("the pictures" if run.float_pictures else None)
     summary = (
-        f"Explored by the {run.policy} policy. A residual is the root mean square of what the "
+        f"{explain_policy(run.policy)} A residual is the root mean square of what the "
         "eigenspace cannot reconstruct, "
         + (f"in the units of {units}." if units else "as a fraction of full scale.")
     )
     sections = [Section("Result", result), Section("The run", blocks)]
-    return write_page(folder, run.source["name"], summary, sections)
+    sentences = [verdict(run), *run_notes(run)]
+    return write_page(folder, run.source["name"], summary, sections, verdict=sentences)
 
 
 def _path_plots(run: Run, folder: Path) -> list[Block]:

@@ -1,8 +1,11 @@
-"""Contact sheets of a run's salient views and basis images."""
+"""A run's kept views and basis images: as pictures for a page, and as contact sheets."""
 
 import math
+import os
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
+from urllib.parse import quote
 
 import cv2
 import matplotlib
@@ -10,64 +13,88 @@ import numpy as np
 import PIL.Image
 from PIL import ImageDraw, ImageFont
 
-from active_vision.exploration import Run
-from active_vision.imaging.pictures import Image, encode_png
+from active_vision.errors import InputError
+from active_vision.exploration import Capture, Run
+from active_vision.exploration.run import read_record
+from active_vision.imaging.pictures import Crop, Image, Picture, encode_png, shrink
 from active_vision.report import style
-from active_vision.report.page import Plot
+from active_vision.report.facts import SALIENT
+from active_vision.report.page import Pictures
 from active_vision.report.replay import display_scale
 from active_vision.subspace import Eigenspace
+from active_vision.turntables.recorded.pictures import inspect_picture, read_picture
 
-_MOST_VIEWS = 48
 _MOST_BASIS_IMAGES = 16
-_COLUMNS = 8
+_FEWEST_COLUMNS = 8
 _TILE, _GAP, _LABEL = 128, 14, 32  # pixels
+_THUMBNAIL = 160
 
 
-def draw_salient_views(run: Run, folder: Path, name: str) -> Plot:
-    views = sorted(run.salient, key=lambda capture: (capture.elevation, capture.angle))
-    caption = f"The salient views ({len(views)}), as the engine sees them."
-    if len(views) > _MOST_VIEWS:
-        caption += f" An even sample of {_MOST_VIEWS} is shown."
-        views = [views[index * len(views) // _MOST_VIEWS] for index in range(_MOST_VIEWS)]
-    rings = len({view.elevation for view in views}) > 1
-    labels = [f"{v.angle:.4g}°" + (f", {v.elevation:.3g}° up" if rings else "") for v in views]
-    images = map(display_scale(run), (view.image for view in views))
-    return _save_sheet(list(images), labels, folder, name, caption)
+def kept_views(run: Run, folder: Path, name: str) -> Pictures:
+    """Every one of them. The salient ones also go into a sheet, as the engine sees them."""
+    views = [capture for capture in run.captures if capture.kept or capture.salient]
+    saved = read_record(folder)["captures"] if (folder / "run.json").exists() else []
+    files = {(entry["angle"], entry["residual"]): entry["image"] for entry in saved}
+    shown, tilts, items, links, sheet = display_scale(run), len(run.elevations) > 1, [], [], []
+    for view in sorted(views, key=lambda capture: (capture.elevation, capture.angle)):
+        label = f"{view.angle:.4g}°" + (f", {view.elevation:.3g}° up" if tilts else "")
+        picture, file = shown(view.image), files.get((view.angle, view.residual))
+        file = file and folder / "views" / Path(file).name
+        sheet += [(picture, label)] if view.salient else []
+        if not run.float_pictures:
+            with suppress(InputError):  # the original is gone
+                picture = _thumbnail(view, file, run.source.get("crop"))
+        items.append((shrink(picture, _THUMBNAIL), label + ", not salient" * (not view.salient)))
+        links.append(f"views/{quote(os.fsencode(file.name))}" if file else "")
+    _save_sheet(sheet, folder / f"{name}.png")
+    caption = f"The {'salient' if len(sheet) == len(views) else 'kept'} views ({len(views)})."
+    return Pictures(items, f"{caption} {SALIENT}", links)
 
 
-def draw_basis(space: Eigenspace, shape: Sequence[int], folder: Path, name: str) -> Plot:
+def _thumbnail(capture: Capture, file: Path | None, crop: Sequence[int] | None) -> Picture:
+    """The part of the original that the engine saw, from no more pixels than it needs."""
+    if file is None:
+        return Crop(*crop).apply(capture.view.picture) if crop else capture.view.picture
+    width, height = inspect_picture(file)
+    box = crop or (0, 0, width, height)
+    picture = read_picture(file, min(max(box[2:]) // _THUMBNAIL, width, height))
+    return Crop(*(math.ceil(length * picture.shape[1] / width) for length in box)).apply(picture)
+
+
+def basis_images(space: Eigenspace, shape: Sequence[int], folder: Path, name: str) -> Pictures:
     components = space.components_[:_MOST_BASIS_IMAGES]
     # The brightest pixel alone would wash out all the rest.
     reach = np.maximum(np.quantile(np.abs(components), 0.998, axis=1, keepdims=True), 1e-12)
     signs = np.where(components.sum(axis=1, keepdims=True) < 0, -1, 1)
-    images = (0.5 + 0.5 * signs * components / reach).reshape(-1, *shape)
-    labels = [
-        f"{n}: {value:.3g}" for n, value in enumerate(space.singular_values_[: len(images)], 1)
+    images = (0.5 + 0.5 * signs * components / reach).reshape(-1, *shape).astype(np.float32)
+    items = [
+        (shrink(image, _THUMBNAIL), f"{number + 1}: {space.singular_values_[number]:.3g}")
+        for number, image in enumerate(images)
     ]
+    _save_sheet(items, folder / f"{name}.png")
     caption = (
         f"Basis images ({len(images)} of {space.rank}), each with its number and singular "
         "value. Mid-grey is zero."
     )
-    return _save_sheet(list(images.astype(np.float32)), labels, folder, name, caption)
+    return Pictures(items, caption)
 
 
-def _save_sheet(
-    images: Sequence[Image], labels: Sequence[str], folder: Path, name: str, caption: str
-) -> Plot:
+def _save_sheet(items: Sequence[tuple[Image, str]], path: Path) -> None:
     """Pasted pixel for pixel, which takes a fraction of the time that Matplotlib needs."""
-    scale = _TILE / max(images[0].shape[:2])
-    height, width = (max(1, round(side * scale)) for side in images[0].shape[:2])
+    if not items:
+        return
+    shape, columns = items[0][0].shape, max(_FEWEST_COLUMNS, math.isqrt(len(items)))
+    height, width = (max(1, round(side * _TILE / max(shape[:2]))) for side in shape[:2])
     pitch_x, pitch_y = _TILE + _GAP, height + _LABEL
-    rows = math.ceil(len(images) / _COLUMNS)
-    sheet = PIL.Image.new("RGB", (_COLUMNS * pitch_x + _GAP, rows * pitch_y + _GAP), "white")
+    rows = math.ceil(len(items) / columns)
+    mode = "L" if len(shape) == 2 else "RGB"
+    sheet = PIL.Image.new(mode, (columns * pitch_x + _GAP, rows * pitch_y + _GAP), "white")
     font = ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"), 16)
     pen = ImageDraw.Draw(sheet)
-    for number, (image, label) in enumerate(zip(images, labels, strict=True)):
-        top = _GAP + number // _COLUMNS * pitch_y
-        left = _GAP + number % _COLUMNS * pitch_x + (_TILE - width) // 2
+    for number, (image, label) in enumerate(items):
+        top = _GAP + number // columns * pitch_y
+        left = _GAP + number % columns * pitch_x + (_TILE - width) // 2
         tile = cv2.resize(image.clip(0, 1), (width, height), interpolation=cv2.INTER_AREA)
         sheet.paste(PIL.Image.fromarray(cv2.convertScaleAbs(tile, alpha=255)), (left, top))
         pen.text((left + width / 2, top + height + 4), label, style.INK, font, anchor="ma")
-    png = encode_png(np.asarray(sheet.convert("L") if images[0].ndim == 2 else sheet))
-    (folder / f"{name}.png").write_bytes(png)
-    return Plot(f"{name}.png", caption, png)
+    path.write_bytes(encode_png(np.asarray(sheet)))
