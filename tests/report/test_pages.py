@@ -1,10 +1,16 @@
 """The pages, in a real browser with no network."""
 
+import base64
+import re
 import shutil
 
+import numpy as np
 import pytest
 
 from active_vision import explore, open_source
+from active_vision.exploration import policies
+from active_vision.imaging.pictures import decode, encode_png
+from active_vision.report.facts import POLICIES, run_notes, verdict
 from active_vision.report.run import write_run_report
 from active_vision.report.sweep import SweepReport
 from active_vision.studies.object_study import Plan
@@ -12,30 +18,26 @@ from active_vision.studies.sweep import sweep
 from tests.drum import Drum, photograph
 
 
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("needs Chromium on the PATH")
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
 @pytest.fixture
-def show(browser, tmp_path):
-    """Opens a copy of a page away from its folder, and fails on any error or request."""
-    page, faults = browser.new_page(offline=True), []
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("requestfailed", lambda request: faults.append(request.url))
+def show(page, tmp_path):
+    """Opens a copy of a page away from its folder, which must need nothing and suit a phone."""
 
     def open_page(path):
         (tmp_path / "elsewhere").mkdir()
+        page.context.set_offline(True)
+        page.on("requestfailed", note := lambda request: requests.append(request.url))
         page.goto(shutil.copyfile(path, tmp_path / "elsewhere/page.html").as_uri())
         page.wait_for_function("[...document.images].every(image => image.naturalWidth > 0)")
+        page.remove_listener("requestfailed", note)
+        assert page.evaluate("document.documentElement.scrollWidth") == 390
+        # A figure's text is 8.5 points high, in 7.2 inches.
+        assert page.locator(".plot img").first.bounding_box()["width"] * 8.5 / 72 / 7.2 > 9.5
+        assert page.locator(".stage img").first.bounding_box()["width"] > 140
         return page
 
+    requests = []
     yield open_page
-    page.close()
-    assert faults == []
+    assert requests == []
 
 
 def test_the_slider_replays_the_run(show, tmp_path):
@@ -51,13 +53,82 @@ def test_the_slider_replays_the_run(show, tmp_path):
     assert run.captures[4].reason in story
     assert page.get_attribute(".stage img", "src") != first
     page.click("text=Play")
-    page.wait_for_function("document.querySelector('input').value > 5")
+    page.wait_for_function("document.querySelector('.replay input').value > 5")
+
+
+def test_a_long_run_has_a_frame_for_each_capture_even_after_back(show, tmp_path):
+    run = explore(Drum(step=0.8), 0.05, "every")
+    page = show(write_run_report(run, tmp_path))
+    assert page.inner_text(".verdict").startswith("The threshold was reached: after 450 captures")
+    page.fill("input[type=range]", "448")
+    page.click("[aria-label='The next capture']")
+    assert page.inner_text(".story").startswith("Capture 450 of 450, at 359.2°")
+    assert page.locator(".stage circle.salient").count() == len(run.salient)
+    page.goto("about:blank")
+    page.go_back()
+    place = int(page.input_value("input[type=range]"))
+    assert page.inner_text(".story").startswith(f"Capture {place + 1} of 450")
+
+
+def test_a_frame_names_the_gap_that_its_capture_went_into(show, tmp_path):
+    run = explore(Drum(), 0.03)
+    page, told = show(write_run_report(run, tmp_path)), 0
+    for index, capture in enumerate(run.captures):
+        if capture.reason.startswith("This gap"):
+            page.fill("input[type=range]", str(index))
+            angles = [earlier.angle for earlier in run.captures[:index]]
+            low = max(angle for angle in angles if angle < capture.angle)
+            high = min(angle for angle in [*angles, 360] if angle > capture.angle)
+            gap = f"This gap of {high - low:g} degrees .* is from {low:g}° to {high % 360:g}°"
+            assert re.search(gap, page.inner_text(".story"))
+            told += 1
+    assert told > 5
+
+
+def test_every_kept_view_is_shown_in_colour_and_opens_its_original(page, tmp_path):
+    (photos := tmp_path / "photos").mkdir()
+    for number in range(60):
+        grey = Drum().capture(6 * number).picture
+        (photos / f"a #%{number}.png").write_bytes(
+            encode_png(np.dstack([grey, 0 * grey, 0 * grey]))
+        )
+    with open_source(photos) as table:
+        run = explore(table, 0.05, "even", views=52, out=tmp_path / "run")
+    page.goto(write_run_report(run, tmp_path / "run").as_uri())
+    links = page.eval_on_selector_all(".pictures a[href]", "links => links.map(link => link.href)")
+    assert links == [(tmp_path / "run/views" / c.origin["file"]).as_uri() for c in run.kept]
+    shown = page.get_attribute(".pictures img", "src").partition(",")[2]
+    red, green, _ = decode(base64.b64decode(shown)).mean(axis=(0, 1))
+    assert red > 10 * green
+    page.click(".pictures a >> nth=51")
+    page.wait_for_url(links[51])
+    assert page.evaluate("document.images[0].naturalWidth") == 24
+
+
+def test_the_verdict_has_digits_enough():
+    run = explore(Drum(step=10), 0.05, "even", views=5, verify=True)
+    worst = run.verification.worst_residual
+    for share, outcome in ((0.99999, "not reached"), (1.00001, "reached")):
+        threshold = float(f"{share * worst:g}")
+        run = explore(Drum(step=10), threshold, "even", views=5, verify=True)
+        said = " ".join([verdict(run), *run_notes(run)])
+        assert said.startswith(f"The threshold was {outcome}:")
+        residual, limit = map(float, re.findall(r"0\.\d+", said))
+        assert (limit, residual > limit, residual < limit) == (threshold, share < 1, share > 1)
+    assert "probably reached" in verdict(explore(Drum(step=10), 0.05))
+
+
+def test_each_built_in_policy_is_explained():
+    assert set(policies._POLICIES) <= set(POLICIES)
 
 
 def test_several_rings_in_colour_get_a_view_sphere(show, tmp_path):
     with open_source("duck", size=24, step=10, color=True) as table:
         run = explore(table, 0.05, elevations=[0, 40])
-    assert "view sphere" in show(write_run_report(run, tmp_path)).inner_text("body")
+    page = show(write_run_report(run, tmp_path))
+    assert "view sphere" in page.inner_text("body")
+    page.fill("input[type=range]", "9")
+    assert f"at {run.captures[9].angle:g}° and elevation 40°" in page.inner_text(".story")
 
 
 def test_features_have_no_reconstruction_to_show(show, tmp_path):
