@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from active_vision.report import style
-from active_vision.report.page import Plot, Section, Table, write_page
+from active_vision.report.page import Block, Plot, Section, Table, Text, write_page
 from active_vision.report.style import legend, panels, save_figure, styled
 from active_vision.studies.reproduce import Reproduction, column
 from active_vision.studies.reproduce_eigenspace import PERCENTS, EigenspaceReproduction
@@ -26,6 +26,11 @@ _DISCRIMINANTS = {
     "ILDAonK": {"label": "ILDAonK", "color": style.VERMILION, "marker": "s"},
     "ILDAonL": {"label": "ILDAonL", "color": style.GREEN, "marker": "^"},
 }
+_VARIANTS = Text(
+    "Batch LDA is trained on all the images at once. The others learn one image at a time in a "
+    "small basis: ILDAonK keeps only its principal directions, ILDAonL only the discriminant "
+    "ones, and ILDAaPCA the principal ones and all that the classifier needs of the rest."
+)
 
 
 def claims_table(result: Reproduction) -> Table:
@@ -76,11 +81,11 @@ def write_ilda_report(result: Reproduction, folder: Path) -> Path:
         ),
     ]
     source = "Skočaj, Uray, Leonardis and Bischof, section 5"
-    return _write(result, folder, "Incremental LDA against batch LDA", source, plots)
+    return _write(result, folder, "Incremental LDA against batch LDA", source, [_VARIANTS, *plots])
 
 
 def _write(
-    result: Reproduction, folder: Path, title: str, source: str, plots: Sequence[Plot]
+    result: Reproduction, folder: Path, title: str, source: str, plots: Sequence[Block]
 ) -> Path:
     data = result.data
     summary = (
