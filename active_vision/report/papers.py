@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from active_vision.report import style
-from active_vision.report.page import Block, Plot, Section, Table, Text, write_page
+from active_vision.report.page import Block, Section, Table, Text, write_page
 from active_vision.report.style import legend, panels, save_figure, styled
 from active_vision.studies.reproduce import Reproduction, column
 from active_vision.studies.reproduce_eigenspace import PERCENTS, EigenspaceReproduction
