@@ -72,6 +72,7 @@ def conclude(
         threshold_derived=journal.settings["threshold"] is None,
         noise=scan.noise,
         start=scan.space[0].angle,
+        whole_turn=scan.whole_turn,
         captures=captures,
         eigenspace=eigenspace.drop_coefficients() if eigenspace is scan.eigenspace else eigenspace,
         estimated_worst_residual=worst,

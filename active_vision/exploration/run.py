@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,10 +12,11 @@ import numpy as np
 from active_vision.errors import InputError
 from active_vision.exploration.capture import Capture
 from active_vision.exploration.journal import Journal, SavedPicture
+from active_vision.exploration.playback import Frames, Playback
 from active_vision.exploration.verification import ResidualMap, Verification
 from active_vision.geometry import Pose
-from active_vision.geometry.pose import travel
-from active_vision.imaging.pictures import Mask, encode_lossless, encode_png
+from active_vision.geometry.pose import HAIR, shorter_turn, travel
+from active_vision.imaging.pictures import Image, Mask, encode_lossless, encode_png
 from active_vision.storage import PathLike, load_json, reading, save_json, write_csv
 from active_vision.subspace import Eigenspace
 
@@ -34,6 +35,7 @@ _PLAIN = (
     "shortfall",
     "seconds",
 )
+_LATER = ("caveat", "whole_turn")  # which a run in format 1 may lack
 _OF_A_CAPTURE = ("angle", "elevation", "residual", "salient", "admitted", "reason")
 
 
@@ -58,6 +60,7 @@ class Run:
     verification: Verification | None
     seconds: float
     journal: Journal
+    whole_turn: bool  # False for an arc
 
     @property
     def salient(self) -> tuple[Capture, ...]:
@@ -108,6 +111,34 @@ class Run:
             f"{len(self.salient)} salient, worst residual {worst}, threshold {self.threshold:.3g}>"
         )
 
+    def view_at(self, angle: float, elevation: float | None = None) -> Image:
+        """The working image from any angle of a ring or arc, morphed from the captures beside it.
+
+        At a captured angle it is that capture. No `elevation` means the first ring.
+        """
+        return self._playback.view_at(angle, elevation)
+
+    def turn(
+        self, step: float = 1.0, elevation: float | None = None, size: int | None = None
+    ) -> Frames:
+        """A picture every `step` degrees, in the originals' colour and at most `size` across."""
+        return self._playback.frames(step, elevation, size)
+
+    @cached_property
+    def _playback(self) -> Playback:
+        if self.estimate:
+            raise InputError("Views are morphed along a ring or an arc, and this run has neither.")
+        rings: dict[float, dict[float, Capture]] = {ring: {} for ring in self.elevations}
+        for capture in self.captures:
+            angle, asked = capture.angle, self.journal.entries[capture.entry].asked
+            if not self.whole_turn:  # one that fell short of the arc's start stays at that end
+                turned = (asked.angle - self.start + HAIR) % 360 - HAIR
+                angle = self.start + turned + shorter_turn(angle - asked.angle)
+            rings[asked.elevation].setdefault(angle, capture)
+        # What can be shown again is not saved, unless it is kept.
+        all_saved = not self.journal.measured["repeatable"]
+        return Playback(rings, self.whole_turn, self.threshold, all_saved)
+
     def records(self) -> list[dict[str, Any]]:
         """A row for each capture, as `pandas.DataFrame` takes them."""
         run = {"source": self.source["name"], "policy": self.policy, "threshold": self.threshold}
@@ -147,7 +178,7 @@ class Run:
         measured = self.verification
         return {
             "format": FORMAT,
-            **{name: getattr(self, name) for name in (*_PLAIN, "caveat", "dimension", "travel")},
+            **{name: getattr(self, name) for name in (*_PLAIN, *_LATER, "dimension", "travel")},
             "threshold_reached": self.threshold_reached,
             "skipped": self.skipped,
             "captures": [
@@ -191,6 +222,7 @@ class Run:
             captures=tuple(captures),
             eigenspace=space,
             caveat=record.get("caveat"),
+            whole_turn=record.get("whole_turn", record["source"].get("whole_turn", True)),
             estimate=_from_lists(ResidualMap, record.get("estimate")),
             verification=_from_lists(Verification, record["verification"]),
             journal=journal,

@@ -1,5 +1,7 @@
 """Dense optical flow: where each pixel of one working image has gone in another."""
 
+from functools import lru_cache
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -27,11 +29,15 @@ def dense_flow(first: Image, second: Image) -> Flow:
     return np.asarray(search.calc(grey[0], grey[1], None)[:height, :width])  # type: ignore[call-overload]
 
 
-def warp(image: Image, flow: Flow) -> Image:
+def warp(image: Image, flow: Flow, interpolation: int = cv2.INTER_LINEAR) -> Image:
     """Fetch each pixel from where `flow` points: `warp(b, dense_flow(a, b))` resembles `a`."""
-    grid = np.indices(image.shape[:2], np.float32)
-    x, y = grid[1] + flow[..., 0], grid[0] + flow[..., 1]
-    return np.asarray(cv2.remap(image, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE))
+    places = np.add(flow, _grid(*image.shape[:2]), dtype=np.float32)
+    return np.asarray(cv2.remap(image, places, None, interpolation, None, cv2.BORDER_REPLICATE))
+
+
+@lru_cache(2)
+def _grid(height: int, width: int) -> Flow:
+    return np.dstack(np.meshgrid(np.arange(width), np.arange(height))).astype(np.float32)
 
 
 def mismatch(first: Image, second: Image) -> float:

@@ -1,14 +1,17 @@
 """Writing a source's views as a folder of pictures, with ground truth where it is known."""
 
 import io
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from active_vision.errors import InputError, RunError
+from active_vision.exploration import Run
 from active_vision.geometry import Pose, ViewSpace
 from active_vision.geometry.pose import HAIR
 from active_vision.imaging.pictures import Picture, encode_png
@@ -43,38 +46,27 @@ def render_views(
         if (masks and view.mask is None) or (poses and view.camera is None):
             raise InputError(f"{table.name} is not simulated, and gives no masks or poses.")
     out = prepare_folder(folder)
-    files: dict[Pose, str] = {}
-    cameras: dict[str, Any] = {}
-    # OpenCV lets go of the interpreter, so one view is encoded while the next is drawn.
-    with ThreadPoolExecutor(1) as writer:
-        writing: Future[None] = writer.submit(lambda: None)
-        try:
-            for done, (pose, name) in enumerate(shots.items(), 1):
-                extras: dict[str, Any] = {}
-                if depth and isinstance(table, SimulatedTurntable):
-                    view, _, extras["depth"], _ = table.capture_truth(*pose)
-                else:
-                    view = table.look_from(pose)
-                if masks:
-                    extras["mask"] = view.mask
-                cameras[name] = view.camera
-                writing.result()
-                if view.pose not in files:  # a recording gives its nearest
-                    files[view.pose], picture = name, view.picture
-                    writing = writer.submit(_write_view, out / name, picture, extras)
-                if on_view:
-                    on_view(done, len(shots))
-            writing.result()
-        finally:
-            rows = [
-                {"file": name, "angle": round(float(angle), 6), "elevation": float(elevation)}
-                for (angle, elevation), name in sorted(files.items(), key=lambda item: item[1])
-            ]
-            if rows:
-                write_csv(out / "views.csv", rows)
+    rows: list[dict[str, Any]] = []
+    cameras: dict[Pose, Any] = {}
+    with _writer(out, rows) as write:
+        for done, (pose, name) in enumerate(shots.items(), 1):
+            extras: dict[str, Any] = {}
+            if depth and isinstance(table, SimulatedTurntable):
+                view, _, extras["depth"], _ = table.capture_truth(*pose)
+            else:
+                view = table.look_from(pose)
+            if masks:
+                extras["mask"] = view.mask
+            if view.pose not in cameras:  # a recording gives its nearest
+                cameras[view.pose], picture = (name, view.camera), view.picture
+                row = {"angle": round(float(view.angle), 6), "elevation": float(view.elevation)}
+                write({"file": name} | row, picture, extras)
+            if on_view:
+                on_view(done, len(shots))
     table.confirm()
     if poses:
-        views = [row | cameras[str(row["file"])].to_json() for row in rows]
+        by_name = dict(cameras.values())
+        views = [row | by_name[row["file"]].to_json() for row in rows]
         record = {
             "format": CAMERAS_FORMAT,
             "renderer": table.describe().get("renderer"),
@@ -83,7 +75,58 @@ def render_views(
             "intrinsics": views[0]["intrinsics"],
         }
         save_json(out / "cameras.json", record | {"views": views})
-    return [out / name for name in sorted(files.values())]
+    return [out / row["file"] for row in rows]
+
+
+def render_run(
+    run: Run,
+    folder: PathLike,
+    *,
+    step: float = 1.0,
+    size: int | None = None,
+    elevations: Sequence[float] | None = None,
+    on_view: Callable[[int, int], object] | None = None,
+) -> list[Path]:
+    """Write a run's smooth turn, ring by ring. `views.csv` says which pictures are made up."""
+    if run.float_pictures:
+        raise InputError("This run's pictures are floats, which PNG cannot hold. Use run.turn.")
+    turns = {ring: run.turn(step, ring, size) for ring in elevations or run.elevations}
+    total, out = sum(map(len, turns.values())), prepare_folder(folder)
+    rows: list[dict[str, Any]] = []
+    with _writer(out, rows) as write:
+        for elevation, turn in turns.items():
+            for angle, picture, captured in turn:
+                row = {"angle": angle, "elevation": elevation, "made_up": int(not captured)}
+                write({"file": _name(len(rows), total)} | row, picture, {})
+                if on_view:
+                    on_view(len(rows), total)
+    return [out / row["file"] for row in rows]
+
+
+@contextmanager
+def _writer(out: Path, rows: list[dict[str, Any]]) -> Iterator[Callable[..., None]]:
+    """Gives a function that writes a view and lists it in `rows`, which become `views.csv`."""
+    # OpenCV lets go of the interpreter, so one view is encoded while the next is drawn.
+    with ThreadPoolExecutor(1) as thread:
+        writing: Future[None] = thread.submit(lambda: None)
+
+        def write(row: dict[str, Any], picture: Picture, extras: dict[str, Any]) -> None:
+            nonlocal writing
+            writing.result()
+            writing = thread.submit(_write_view, out / row["file"], picture, extras)
+            rows.append(row)
+
+        try:
+            yield write
+            writing.result()
+        finally:
+            rows.sort(key=itemgetter("file"))
+            if rows:
+                write_csv(out / "views.csv", rows)
+
+
+def _name(number: int, total: int) -> str:
+    return f"{number:0{max(3, len(str(total - 1)))}d}.png"
 
 
 def _shots(table: Turntable, step: float | None, rings: Sequence[float] | None) -> dict[Pose, str]:
@@ -94,8 +137,7 @@ def _shots(table: Turntable, step: float | None, rings: Sequence[float] | None) 
     if step and not space.surface and (step > table.step or isinstance(table, SimulatedTurntable)):
         end = space.stops[0] + 360 if space.whole_turn else space.stops[-1] + table.step / 2
         space = ViewSpace.grid(np.arange(space.stops[0], end - HAIR, step), space.elevations)
-    digits = max(3, len(str(len(space) - 1)))
-    names = {pose: f"{number:0{digits}d}.png" for number, pose in enumerate(sorted(space))}
+    names = {pose: _name(number, len(space)) for number, pose in enumerate(sorted(space))}
     return dict(sorted(names.items(), key=lambda item: item[0].elevation))
 
 

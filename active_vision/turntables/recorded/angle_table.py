@@ -20,6 +20,7 @@ _HEADINGS = {
     "file": re.compile(r"file([ _-]?name)?"),
     "angle": re.compile(r"angle[\W_]*(deg(rees)?)?\W*"),
     "elevation": re.compile(r"elevation[\W_]*(deg(rees)?)?\W*"),
+    "made_up": re.compile(r"made[ _-]?up"),
 }
 _NUMBER = re.compile(r"'?([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?)\s*(?:°|deg|degrees)?")
 
@@ -68,6 +69,8 @@ def read_table(
         ("capture", read_run(table)[1]) if table.name == RUN_NAME else ("line", _rows(table))
     )
     for line, cells in rows:
+        if cells.get("made_up") == "1":  # a morphed view must never pass for a capture
+            continue
         where = f"{table}, {unit} {line}"
         if not cells["file"]:
             raise InputError(f"{where} names no file. Fill it in or delete the row.")

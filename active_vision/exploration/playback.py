@@ -1,0 +1,109 @@
+"""A run as a model of its object, which can be looked at from any angle."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from active_vision.errors import InputError
+from active_vision.exploration.capture import Capture
+from active_vision.exploration.turn import Turn
+from active_vision.geometry import ViewSpace
+from active_vision.geometry.pose import HAIR
+from active_vision.imaging.pictures import Image, Picture, full_scale, shrink, working_image
+from active_vision.turntables import SourceOptions
+
+
+class Frame(NamedTuple):
+    angle: float
+    picture: Picture
+    captured: bool  # False if it is made up
+
+
+@dataclass
+class Frames:
+    """The pictures of a turn. Each is made when it is reached."""
+
+    angles: Sequence[float]
+    make: Callable[[float], Frame]
+
+    def __len__(self) -> int:
+        return len(self.angles)
+
+    def __iter__(self) -> Iterator[Frame]:
+        return map(self.make, self.angles)
+
+
+@dataclass
+class Playback:
+    rings: dict[float, dict[float, Capture]]  # by elevation and angle, which may pass 360 on an arc
+    whole_turn: bool
+    threshold: float
+    all_saved: bool  # whether every capture has its original, or only those that were kept
+    _turns: dict[float, Turn] = field(default_factory=dict)
+
+    def view_at(self, angle: float, elevation: float | None) -> Image:
+        if not math.isfinite(angle):
+            raise InputError(f"The angle is {angle}; give a number of degrees.")
+        if (ring := self._ring(elevation)) not in self._turns:
+            images = [capture.image for capture in self.rings[ring].values()]
+            self._turns[ring] = Turn(images.__getitem__, self.whole_turn, self.rings[ring])
+        gap, share = (turn := self._turns[ring]).locate(angle)
+        if share and gap not in turn.gaps:
+            raise InputError(
+                f"This run saw an arc from {turn.angles[0] % 360:g} to {turn.angles[-1] % 360:g} "
+                f"degrees, and {angle:g} lies outside it."
+            )
+        return turn.view(gap, share).copy()
+
+    def frames(self, step: float, elevation: float | None, size: int | None) -> Frames:
+        SourceOptions(step=step)  # checks its range
+        ring = self.rings[self._ring(elevation)]
+        angles, shown = zip(*self._stand_ins(ring).items(), strict=True)
+        model = shrink(shown[0].view.picture, size or math.inf)
+
+        @lru_cache(4)  # a gap's two ends, and their neighbours
+        def original(number: int) -> Image:
+            """Only their working images had to be alike, so each is made like the first."""
+            image = working_image(shown[number].view.picture, max(model.shape[:2]), model.ndim == 3)
+            return np.asarray(cv2.resize(image, model.shape[1::-1]))
+
+        def make(angle: float) -> Frame:
+            gap, share = turn.locate(angle)
+            view = turn.view(gap, share) * full_scale(model)
+            picture = (view if model.dtype.kind == "f" else view.round()).astype(model.dtype)
+            number = turn.numbers[gap]
+            return Frame(angle, picture, not share and shown[number] is ring[angles[number]])
+
+        turn = Turn(original, self.whole_turn, angles)
+        if self.whole_turn:  # through the first capture, and so through all if they are even
+            space = ViewSpace.ring(step, start=angles[0] % step)
+        elif len(turn.angles) > 1:
+            space = ViewSpace.arc(turn.angles[0], turn.angles[-1], step)
+        else:
+            space = ViewSpace([(angles[0], 0)])
+        return Frames([pose.angle for pose in space], make)
+
+    def _ring(self, elevation: float | None) -> float:
+        for ring in self.rings:
+            if elevation is None or abs(ring - elevation) < HAIR:
+                return ring
+        listed = ", ".join(f"{ring:g}" for ring in self.rings)
+        raise InputError(f"This run has no ring at elevation {elevation:g}. It has {listed}.")
+
+    def _stand_ins(self, ring: dict[float, Capture]) -> dict[float, Capture]:
+        """At each angle that has one, the capture whose original shows it: its own, or a twin's."""
+        if self.all_saved:
+            return ring
+        kept = [c for captures in self.rings.values() for c in captures.values() if c.kept]
+        twins, apart = {}, {}
+        for angle, capture in ring.items():
+            others = [capture] if capture.kept else kept
+            norms = [cv2.norm(capture.image, other.image) for other in others]
+            twins[angle], apart[angle] = others[int(np.argmin(norms))], min(norms)
+        limit = max(self.threshold * kept[0].image.size ** 0.5, min(apart.values()))
+        return {angle: twin for angle, twin in twins.items() if apart[angle] <= limit}
