@@ -11,7 +11,7 @@ from active_vision.errors import InputError
 from active_vision.imaging.masks import moving_pixels
 from active_vision.imaging.pictures import Crop, Image
 
-_SIZE = 320  # pixels along the longer side of the pictures that are compared
+GLANCE_SIZE = 320  # pixels along the longer side of the pictures that are compared
 # Fractions of a recording. They are uneven, so that no symmetry or period makes them all alike.
 _SAMPLES = (np.arange(12) + np.arange(12) * 0.618 % 1) / 12
 _MARGIN = 0.06  # of the box's longer side, for what sticks out between the samples
@@ -27,7 +27,7 @@ def choose_crop(
 ) -> Crop | None:
     """Check a given box against pictures of `shape` (width, height), or find one.
 
-    `look(i)` gives a small colour image of view i of `count`, and is called for "auto" only.
+    `look(i)` gives view i of `count` in colour at `GLANCE_SIZE`. It is called for "auto" only.
     """
     if wanted is None:
         return None

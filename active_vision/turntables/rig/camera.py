@@ -14,6 +14,7 @@ import numpy as np
 
 from active_vision.errors import InputError, RunError
 from active_vision.imaging.pictures import Image, Picture
+from active_vision.turntables.rig.comparison import Frame
 from active_vision.turntables.rig.settings import CameraSettings, public_address
 
 _BACKLOG = 600  # frames kept for a reader that is busy: at 30 a second, three turns of the table
@@ -46,12 +47,6 @@ _CONTROLS = {
         "focus": _Control(cv2.CAP_PROP_AUTOFOCUS, 2, automatic=1),
     },
 }
-
-
-class Frame(NamedTuple):
-    time: float  # of arrival, by time.monotonic
-    thumbnail: Image
-    repeat: bool  # the same, byte for byte, as the frame before, and not by the codec's design
 
 
 def open_capture(device: int | str, timeout: float) -> cv2.VideoCapture:

@@ -63,8 +63,7 @@ class Checkup:
 def check_rig(rig: Rig, on_stage: Callable[[str], None] = lambda stage: None) -> Checkup:
     """Turn the table with a lopsided object on it, and measure camera and table by each other."""
     scanner, camera = rig.scanner, rig.scanner.camera
-    height, width = scanner.picture.shape[:2]
-    found = Checkup(camera.name, width, height, scanner.frame_rate, list(camera.locked), rig.noise)
+    found = Checkup(camera.name, *rig.shape, scanner.frame_rate, list(camera.locked), rig.noise)
     try:
         with rig.moving():
             on_stage("Does the table move?")
@@ -108,7 +107,9 @@ def _check_motor(rig: Rig, found: Checkup, on_stage: Callable[[str], None]) -> N
 
     on_stage("How much backlash is there?")
     rig.table.run_up = 1.5 * _WIDEST_BACKLASH * turn / 360
-    found.backlash = _measure_backlash(scanner, mark.target, _WIDEST_BACKLASH * turn / 360)
+    found.backlash = _measure_backlash(
+        scanner, rig.table, mark.target, _WIDEST_BACKLASH * turn / 360
+    )
     found.backlash *= 360 / turn
     rig.table.run_up = settings.run_up
     _judge_backlash(found, found.backlash, rig.table)
@@ -124,7 +125,7 @@ def _check_tilt(rig: Rig, tilt: TiltAxis, found: Checkup) -> None:
         return
     rig.watchdog.start_tilting(tilt)
     middle = (tilt.low + tilt.high) / 2
-    found.tilt_backlash = _measure_backlash(rig.scanner, middle, tilt.run_up, tilt)
+    found.tilt_backlash = _measure_backlash(rig.scanner, tilt, middle, tilt.run_up)
     _judge_backlash(found, found.tilt_backlash, tilt)
     rig.scanner.tilt_to(tilt.high)  # a scan may go to both limits, so nothing may be in the way
     rig.scanner.tilt_to(tilt.low)
@@ -139,19 +140,16 @@ def _judge_backlash(found: Checkup, backlash: float, axis: Axis) -> None:
         )
 
 
-def _measure_backlash(
-    scanner: Scanner, mark: float, widest: float, tilt: TiltAxis | None = None
-) -> float:
-    """Arrive from the wrong side, and find how far past the mark the table or the tilt stayed."""
-    axis, look = (tilt, scanner.tilt_to) if tilt else (scanner.table, scanner.look)
+def _measure_backlash(scanner: Scanner, axis: Axis, mark: float, widest: float) -> float:
+    """Arrive from the wrong side, and find how far past the mark the axis stayed."""
 
     def from_beyond() -> None:
         axis.move(axis.snap(mark + axis.run_up))
         axis.move(mark)
 
-    usual, late = look(mark).thumbnail, scanner.watch(from_beyond).thumbnail
+    usual, late = scanner.look(mark, axis), scanner.watch(from_beyond)
     if not scanner.differ(late, usual):
         return 0.0
     trials = np.linspace(mark, axis.snap(mark + widest), 7).tolist()
-    best = min(trials, key=lambda target: distance(look(target).thumbnail, late))
-    return max(0.0, home_in(scanner, late, best, widest / 12, tilt) - mark)
+    best = min(trials, key=lambda target: distance(scanner.look(target, axis), late))
+    return max(0.0, home_in(scanner, late, axis, best, widest / 12) - mark)

@@ -5,10 +5,10 @@ from numpy.typing import NDArray
 
 from active_vision.errors import RunError
 from active_vision.imaging.flow import dense_flow
-from active_vision.turntables.rig.comparison import Thumbnail, distance, spread
-from active_vision.turntables.rig.scanner import Scanner, Shot
+from active_vision.turntables.rig.comparison import NEAR, Shot, distance, spread
+from active_vision.turntables.rig.scanner import Scanner
 from active_vision.turntables.rig.search import home_in, shows
-from active_vision.turntables.rig.watchdog import NEAR, Watchdog
+from active_vision.turntables.rig.watchdog import Watchdog
 
 _LONGEST_TURN = 20 * 360.0  # commanded degrees after which we stop waiting for the first picture
 _PAIRS = 5  # of close views, to find the fastest motion in; a prime, so that few are alike
@@ -23,7 +23,7 @@ def refuse_extra_turns(watchdog: Watchdog) -> None:
     """
     scanner, mark = watchdog.scanner, watchdog.best_landmark()
     start = scanner.table.unwrap(mark.target)
-    if (turn := _shortest_turn(scanner, mark._replace(target=start - 360), 360.0)) == 360:
+    if (turn := _shortest_turn(scanner, mark.at(start - 360), 360.0)) == 360:
         return
     step = turn / 36  # ten true degrees at most, which the flow can follow
     starts = start + turn * (1 + np.arange(_PAIRS) / _PAIRS)
@@ -31,7 +31,7 @@ def refuse_extra_turns(watchdog: Watchdog) -> None:
     ring = [look for look in watchdog.seen if look.elevation == mark.elevation]
     too_fast = _speed(scanner, looks, ring) > np.sqrt(360 / turn) * np.radians(step)
     # One plain view can repeat by chance, so ask the others too.
-    if too_fast and all(shows(scanner, look.target + turn, look.thumbnail) for look in looks[::2]):
+    if too_fast and all(shows(scanner, look.turned(turn)) for look in looks[::2]):
         raise RunError(
             f"The pictures repeat every {turn:.3g} degrees, and move too fast for a symmetric "
             "object, so table.units_per_degree seems too large. Run `rig check` with a lopsided "
@@ -45,14 +45,14 @@ def _speed(scanner: Scanner, looks: list[Shot], others: list[Shot]) -> float:
     No point is further from the axis than the object reaches, so the limit is 1 for each radian,
     or sqrt((d + 1) / (d - 1)) from d radii away. Gives 0 if the object overflows the picture.
     """
-    pairs = [
-        [one.thumbnail, other.thumbnail] for one, other in zip(looks[::2], looks[1::2], strict=True)
-    ]
-    shifts = np.concatenate([np.abs(dense_flow(*pair))[_changes(scanner, pair)] for pair in pairs])
+    pairs = zip(looks[::2], looks[1::2], strict=True)
+    shifts = np.concatenate(
+        [np.abs(dense_flow(a.thumbnail, b.thumbnail))[_changes(scanner, [a, b])] for a, b in pairs]
+    )
     if not shifts.size:
         return 0.0
     across = int(shifts.mean(axis=0).argmax())  # a camera may lie on its side
-    swept = _changes(scanner, [look.thumbnail for look in looks + others]).max(axis=across)
+    swept = _changes(scanner, looks + others).max(axis=across)
     if swept[0] or swept[-1]:
         return 0.0
     radius = (np.ptp(np.flatnonzero(swept)) + 1) / 2
@@ -61,16 +61,16 @@ def _speed(scanner: Scanner, looks: list[Shot], others: list[Shot]) -> float:
     return float(np.quantile(straight, 0.99) / radius)
 
 
-def _changes(scanner: Scanner, views: list[Thumbnail]) -> NDArray[np.bool_]:
+def _changes(scanner: Scanner, views: list[Shot]) -> NDArray[np.bool_]:
     return np.asarray(np.atleast_3d(spread(views)).max(axis=2) > scanner.tolerance)
 
 
 def measure_turn(scanner: Scanner, mark: Shot) -> float:
     """The shortest command that brings `mark` back."""
-    if not scanner.differ(scanner.look(mark.target + 360).thumbnail, mark.thumbnail):
+    if not scanner.differ(scanner.look(mark.target + 360), mark):
         turn = 360.0
-    elif shows(scanner, mark.target + 360, mark.thumbnail):
-        turn = home_in(scanner, mark.thumbnail, mark.target + 360, 1.0) - mark.target
+    elif shows(scanner, mark.turned(360)):
+        turn = home_in(scanner, mark, scanner.table, mark.target + 360, 1.0) - mark.target
     else:
         turn = _walk_round(scanner, mark)
     return _shortest_turn(scanner, mark, turn)
@@ -78,9 +78,9 @@ def measure_turn(scanner: Scanner, mark: Shot) -> float:
 
 def _shortest_turn(scanner: Scanner, mark: Shot, turn: float) -> float:
     """The least part of `turn` that also brings `mark` back. Gears have small prime factors."""
-    again = mark.target + turn
+    again = mark.turned(turn)
     for factor in (7, 5, 3, 2):
-        while turn / factor > NEAR and shows(scanner, again + turn / factor, mark.thumbnail):
+        while turn / factor > NEAR and shows(scanner, again.turned(turn / factor)):
             turn /= factor
     return turn
 
@@ -99,20 +99,13 @@ def _walk_round(scanner: Scanner, mark: Shot) -> float:
         early = [old for old in looks if old.target - mark.target <= way / 3]
         if len(early) < 3:
             continue
-        index = min(
-            range(1, len(early)), key=lambda i: distance(look.thumbnail, early[i].thumbnail)
-        )
+        index = min(range(1, len(early)), key=lambda i: distance(look, early[i]))
         before, match, after = looks[index - 1 : index + 2]
-        if not (
-            scanner.differ(before.thumbnail, after.thumbnail)
-            and distance(look.thumbnail, match.thumbnail)
-            < 0.7 * distance(before.thumbnail, after.thumbnail)
-        ):
-            continue
-        reach = (after.target - before.target) / 2
-        turn = home_in(scanner, match.thumbnail, look.target, reach) - match.target
-        if all(shows(scanner, old.target + turn, old.thumbnail) for old in (mark, early[-1])):
-            return turn
+        if scanner.differ(before, after) and distance(look, match) < 0.7 * distance(before, after):
+            reach = (after.target - before.target) / 2
+            turn = home_in(scanner, match, table, look.target, reach) - match.target
+            if all(shows(scanner, old.turned(turn)) for old in (mark, early[-1])):
+                return turn
     raise RunError(
         f"The first picture did not come back in {_LONGEST_TURN:.0f} degrees. The table slips or "
         "jams, or units_per_degree is over twenty times too small."

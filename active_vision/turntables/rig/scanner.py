@@ -10,7 +10,7 @@ from collections import deque
 from collections.abc import Callable
 from functools import partial
 from statistics import median_high
-from typing import NamedTuple
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,8 +20,10 @@ from active_vision.geometry.pose import HAIR
 from active_vision.imaging.exposure import match_exposure, relative_exposure
 from active_vision.imaging.pictures import Image, Picture
 from active_vision.turntables.rig.axis import Axis, TiltAxis
-from active_vision.turntables.rig.camera import Frame, Grabber
-from active_vision.turntables.rig.comparison import Thumbnail, gap, sure_gap
+from active_vision.turntables.rig.camera import Grabber
+from active_vision.turntables.rig.comparison import Frame, Seen, Shot, difference, gap, sure_gap
+
+Kind = TypeVar("Kind", Frame, Shot)
 
 LONGEST_LAG = 3.0  # seconds that are found without being told; camera.lag allows more
 _ASSUMED_LAG = 1.0  # where no motion can measure it
@@ -31,15 +33,6 @@ _BLANK = 0.06  # a frame with less contrast than this may be one from before the
 _CLOCK_TICK = 1.05  # seconds in which a time stamp must change
 _NOISE_FRAMES = 10
 _STILL_FRAMES = 3
-
-
-class Shot(NamedTuple):
-    target: float  # degrees, not wrapped
-    thumbnail: Thumbnail
-    elevation: float
-
-    def turned(self, degrees: float) -> "Shot":
-        return self._replace(target=self.target + degrees)
 
 
 class Scanner:
@@ -81,21 +74,19 @@ class Scanner:
         """
         return median_high(self._onsets) if self._onsets else None
 
-    def differ(self, one: Thumbnail, other: Thumbnail, margin: float = 1.0) -> bool:
+    def differ(self, one: Seen, other: Seen, margin: float = 1.0) -> bool:
         """False only if the two are surely the same view."""
         return gap(one, other) > margin * self.tolerance
 
-    def contrast(self, one: Thumbnail, other: Thumbnail, margin: float = 2.0) -> bool:
+    def contrast(self, one: Seen, other: Seen, margin: float = 2.0) -> bool:
         """True only if the two are surely different views."""
         return sure_gap(one, other) > margin * self.tolerance
 
-    def masked(self, thumbnail: Thumbnail) -> Thumbnail:
+    def masked(self, seen: Kind) -> Kind:
         """Burn out the rows that change by themselves: they say nothing of the table."""
-        if not self._restless.any():
-            return thumbnail
-        thumbnail = thumbnail.copy()
+        thumbnail = seen.thumbnail.copy()
         thumbnail[self._restless] = 1.0
-        return thumbnail
+        return seen._replace(thumbnail=thumbnail)
 
     def measure_noise(self, reduce: Callable[[Picture], Image]) -> float:
         """Learn how a still scene flickers. Returns the noise in one image made by `reduce`."""
@@ -110,30 +101,33 @@ class Scanner:
             images.append(reduce(self.camera.picture))
         # Neighbouring frames of a compressed stream share their noise, so pair distant ones.
         pairs = [(early, early + _NOISE_FRAMES // 2) for early in range(_NOISE_FRAMES // 2)]
-        self._restless = _clock_rows(first.thumbnail, frames[-1].thumbnail)
+        self._restless = _clock_rows(first, frames[-1])
         if self._restless.any():
             logging.getLogger(__name__).warning(
                 "Something in view, perhaps a time stamp, changes while the table rests. "
                 "Use --crop to keep it out of the eigenspace."
             )
-        gaps = [gap(*(self.masked(frames[i].thumbnail) for i in pair)) for pair in pairs]
+        gaps = [gap(self.masked(frames[a]), self.masked(frames[b])) for a, b in pairs]
         self.tolerance = float(np.hypot(_FAINTEST_CHANGE, 1.8 * np.median(gaps)))
         noise = np.median(
             [np.std(match_exposure(images[a], images[b]) - images[b]) for a, b in pairs]
         )
         self._noisy = bool(sum(frame.repeat for frame in frames) < 7 and noise > 0.2 / 255)
         self.frame_rate = (len(frames) - 1) / (frames[-1].time - frames[0].time)
-        self._first = self._last = Shot(
-            self.table.target, self.masked(first.thumbnail), self.elevation
-        )
+        self._first = self._last = self._shot(first.thumbnail)
         self.exposures = [1.0]
         return float(noise / np.sqrt(2))
 
-    def look(self, target: float) -> Shot:
-        """Turn to `target` by a forward approach, at the present elevation, and look."""
-        return self.watch(
-            None if self.table.is_at(target) else partial(self.table.approach, target)
-        )
+    def look(self, target: float, axis: Axis | None = None) -> Shot:
+        """Bring the table, or another `axis`, to `target` by a forward approach, and look."""
+        if axis and axis is self.tilt:
+            return self.tilt_to(target)
+        there = self.table.is_at(target)
+        return self.watch(None if there else partial(self.table.approach, target))
+
+    def nearby(self, shot: Shot) -> Shot:
+        """The same, by as many whole turns on as is handiest from here."""
+        return shot.at(self.table.unwrap(shot.target))
 
     def revisit(self, shot: Shot) -> Shot:
         self.tilt_to(shot.elevation)
@@ -152,7 +146,7 @@ class Scanner:
         for stop in self.tilt.stops_before(elevation):
             self.tilt_by(self.tilt.move, stop)
         self.tilt_by(self.tilt.approach, elevation)
-        self._calm_tilt = 0.0 if self._changed_from(before) else self._calm_tilt + way
+        self._calm_tilt = 0.0 if self.differ(self._last, before) else self._calm_tilt + way
         self._limit_calm(self._calm_tilt)
         return self._last
 
@@ -161,25 +155,23 @@ class Scanner:
         before, way = self._last, elevation - self.elevation
         if not way:
             move(elevation)
-            return
-        self.watch(partial(move, elevation))
-        if not self._changed_from(before):
+        elif not self.differ(self.watch(partial(move, elevation)), before):
             self._limit_calm(way)
 
     def watch(self, move: Callable[[], None] | None) -> Shot:
         """Make any move, or none, and look."""
         self.camera.skip()
-        before, began = self._thumbnail(self.camera.picture), time.monotonic()
+        before, began = self._shot(self.camera.reduce(self.camera.picture)), time.monotonic()
         if move:
             move()
         ended, usual = time.monotonic(), max(self.lag or 0.0, self._least_lag)
         film, onset = self._settle(before if move else None, began, ended, usual)
         self.picture, self.time = self.camera.picture, film[-1].time
-        seen = self._thumbnail(self.picture)
+        seen = self._shot(self.camera.reduce(self.picture))
 
         def arrived_by(moment: float) -> bool:
             frame = next((frame for frame in reversed(film) if frame.time <= moment), film[0])
-            return not self.differ(frame.thumbnail, seen)
+            return not self.differ(frame, seen)
 
         # An early onset is a passer-by or the last move's ringing, unless the end was early too.
         if onset is not None and (onset > usual / 2 or arrived_by(ended + usual / 2)):
@@ -188,15 +180,12 @@ class Scanner:
         two_thirds = usual + (began + 2 * ended) / 3
         self.cut_short = onset is not None and long_move and arrived_by(two_thirds)
         if self.elevation == self._first.elevation:  # elsewhere the background may differ
-            self.exposures.append(relative_exposure(seen, self._first.thumbnail))
-        self._last = Shot(self.table.target, seen, self.elevation)
-        return self._last
+            self.exposures.append(relative_exposure(seen.thumbnail, self._first.thumbnail))
+        self._last = seen
+        return seen
 
-    def _thumbnail(self, picture: Picture) -> Thumbnail:
-        return self.masked(self.camera.reduce(picture))
-
-    def _changed_from(self, before: Shot) -> bool:
-        return self.differ(self._last.thumbnail, before.thumbnail)
+    def _shot(self, thumbnail: Image) -> Shot:
+        return self.masked(Shot(self.table.target, thumbnail, self.elevation))
 
     def _limit_calm(self, degrees: float) -> None:
         if self.tilt and self.tilt_shows and abs(degrees) > self.tilt.run_up - HAIR:
@@ -207,7 +196,7 @@ class Scanner:
             )
 
     def _settle(
-        self, before: Thumbnail | None, began: float, ended: float, usual: float
+        self, before: Shot | None, began: float, ended: float, usual: float
     ) -> tuple[list[Frame], float | None]:
         """Read until the picture has caught up with the move, and holds still.
 
@@ -223,7 +212,7 @@ class Scanner:
         still: list[Frame] = []
 
         def unmoved(frame: Frame) -> bool:
-            return before is None or not self.contrast(frame.thumbnail, before, 1.0)
+            return before is None or not self.contrast(frame, before, 1.0)
 
         while len(still) < _STILL_FRAMES or still[-1].time - still[0].time < settings.settle:
             frame = self.camera.read()
@@ -238,7 +227,7 @@ class Scanner:
                     )
                 continue
             last_new = max(last_new, frame.time)
-            film.append(frame := frame._replace(thumbnail=self.masked(frame.thumbnail)))
+            film.append(frame := self.masked(frame))
             if onset is None and not unmoved(frame):
                 onset = min(frame.time - began, max(self._longest_lag, frame.time - ended))
                 caught_up, self.stirred = ended + max(onset, usual), True
@@ -246,7 +235,7 @@ class Scanner:
                 onset, caught_up = None, ended + patience  # the move may be yet to show
             if frame.time < caught_up:
                 still = []
-            elif still and self.differ(frame.thumbnail, still[0].thumbnail):
+            elif still and self.differ(frame, still[0]):
                 still = [frame]
             else:
                 still.append(frame)
@@ -281,9 +270,9 @@ class Scanner:
                 steady = frame
 
 
-def _clock_rows(early: Thumbnail, late: Thumbnail) -> NDArray[np.bool_]:
+def _clock_rows(early: Frame, late: Frame) -> NDArray[np.bool_]:
     """The rows of a small, stark change in a scene at rest, such as a stream's time stamp."""
-    change = np.abs(match_exposure(late, early) - early).reshape(len(early), -1)
+    change = np.abs(difference(late, early)).reshape(len(early.thumbnail), -1)
     stark = change > max(3 * _FAINTEST_CHANGE, 15 * np.median(change))
     rows = np.convolve(stark.any(axis=1), np.ones(7))[3:-3] > 0
     return rows if stark.mean() < 0.02 and rows.mean() < 0.3 else np.zeros_like(rows)

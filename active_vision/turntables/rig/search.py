@@ -7,51 +7,44 @@ import numpy as np
 
 from active_vision.errors import RunError
 from active_vision.geometry import shorter_turn
-from active_vision.turntables.rig.axis import TiltAxis
+from active_vision.turntables.rig.axis import Axis
 from active_vision.turntables.rig.comparison import (
-    Thumbnail,
+    NEAR,
+    Shot,
     distance,
     gap,
     progress,
     sure_gap,
     unexplained,
 )
-from active_vision.turntables.rig.scanner import Scanner, Shot
-from active_vision.turntables.rig.watchdog import NEAR
+from active_vision.turntables.rig.scanner import Scanner
 
 _SWEEP = 10.0  # degrees between looks when the table could be anywhere
 _GUESSES = 24  # a gear offers a wrong one for each tooth
 _ANCHORS = 6
 
 
-def shows(scanner: Scanner, target: float, wanted: Thumbnail) -> bool:
-    """Whether `target` shows `wanted`, to within about a degree."""
-    here = scanner.look(target).thumbnail
+def shows(scanner: Scanner, wanted: Shot) -> bool:
+    """Whether the target of `wanted` shows its picture, to within about a degree."""
+    here = scanner.look(wanted.target)
     if not scanner.differ(here, wanted, 1.5):
         return True
     if unexplained(here, wanted).max() > 4 * scanner.tolerance:
         return False
-    onward = scanner.look(target + NEAR).thumbnail
+    onward = scanner.look(wanted.target + NEAR)
     return sure_gap(here, wanted) < scanner.tolerance + 0.3 * gap(here, onward)
 
 
-def home_in(
-    scanner: Scanner, wanted: Thumbnail, around: float, reach: float, tilt: TiltAxis | None = None
-) -> float:
-    """The target, within about twice `reach` of `around`, that looks most like `wanted`.
+def home_in(scanner: Scanner, wanted: Shot, axis: Axis, around: float, reach: float) -> float:
+    """The target of `axis`, within about twice `reach` of `around`, most like `wanted`."""
 
-    It is an angle of the table, or an elevation if `tilt` is given.
-    """
-    axis, look = (tilt, scanner.tilt_to) if tilt else (scanner.table, scanner.look)
+    def look_at(target: float) -> tuple[float, Shot]:
+        return axis.snap(target), scanner.look(axis.snap(target), axis)
 
-    def look_at(target: float) -> tuple[float, Thumbnail]:
-        return axis.snap(target), look(axis.snap(target)).thumbnail
-
-    best, step = look_at(around), reach
-    for _ in range(4):
-        looks = [best, *(look_at(best[0] + side * step) for side in (-1, 1))]
+    best = look_at(around)
+    for step in reach / 2 ** np.arange(4):
+        looks = [best, look_at(best[0] - step), look_at(best[0] + step)]
         best, runner_up, _ = sorted(looks, key=lambda look: distance(look[1], wanted))
-        step /= 2
     # Over so short a stretch the picture changes in proportion to the angle.
     share = np.clip(progress(wanted, best[1], runner_up[1]), -0.5, 0.5)
     return float(best[0] + share * (runner_up[0] - best[0]))
@@ -87,16 +80,15 @@ def count_true(scanner: Scanner, earlier: Sequence[Shot]) -> int:
         # A plain view is the same at a wrong angle, so those before it are asked too.
         for look in _distinct(scanner, reversed(earlier[:count])):
             scanner.tilt_to(look.elevation)
-            target = scanner.table.unwrap(look.target)
-            if not shows(scanner, target, look.thumbnail):
+            if not shows(scanner, look := scanner.nearby(look)):
                 return False
-            if _flanks(scanner, target, look.thumbnail):
+            if _flanks(scanner, look):
                 break
         return True
 
     # Most often only the last is at fault, as when the table jammed just short of it.
-    last = scanner.revisit(earlier[-1]._replace(target=scanner.table.unwrap(earlier[-1].target)))
-    good, bad = 1, len(earlier) + 1 - scanner.contrast(last.thumbnail, earlier[-1].thumbnail, 1.0)
+    last = scanner.revisit(scanner.nearby(earlier[-1]))
+    good, bad = 1, len(earlier) + 1 - scanner.contrast(last, earlier[-1], 1.0)
     middle = bad - 1
     while middle > good:
         good, bad = (middle, bad) if holds(middle) else (good, middle)
@@ -109,16 +101,16 @@ def _guess_offsets(scanner: Scanner, earlier: Sequence[Shot], plain: bool) -> It
 
     The sweep goes backward, as a table that was stopped on its way has left the last one behind.
     """
-    here = scanner.revisit(earlier[0]._replace(target=scanner.table.unwrap(0.0)))
-    if not scanner.differ(here.thumbnail, earlier[-1].thumbnail, 2.0):
+    here = scanner.revisit(earlier[0].at(scanner.table.unwrap(0.0)))
+    if not scanner.differ(here, earlier[-1], 2.0):
         yield earlier[-1].target
     lags = [*np.arange(-_SWEEP, 360, _SWEEP), *np.arange(360 + _SWEEP / 2, 720, _SWEEP)]
     sweep, best = (scanner.revisit(here.turned(-float(lag))) for lag in lags), (np.inf, 0.0)
     for previous, look in pairwise(sweep):
-        misses = [distance(look.thumbnail, known.thumbnail) for known in earlier]
+        misses = [distance(look, known) for known in earlier]
         known = earlier[int(np.argmin(misses))]
-        close = min(misses) < 0.7 * distance(look.thumbnail, previous.thumbnail)
-        if close or (plain and not scanner.differ(look.thumbnail, known.thumbnail)):
+        close = min(misses) < 0.7 * distance(look, previous)
+        if close or (plain and not scanner.differ(look, known)):
             yield known.target - look.target
         best = min(best, (min(misses), known.target - look.target))
     yield best[1]  # nothing comes close while the elevation is off
@@ -128,31 +120,27 @@ def _refine_offset(
     scanner: Scanner, anchors: Sequence[Shot], offset: float, last: Shot
 ) -> float | None:
     """Make a guess exact on the first anchor that is not in a plain sector. None if it is wrong."""
-    homed = False
+    table, tilt, homed = scanner.table, scanner.tilt, False
     for anchor in anchors:
         if homed and anchor is last:  # it may be the very one that a fault spoilt
             break
-        target = scanner.table.unwrap(anchor.target - offset)
-        if scanner.differ(
-            scanner.revisit(anchor._replace(target=target)).thumbnail, anchor.thumbnail
-        ):
-            found = home_in(scanner, anchor.thumbnail, target, _SWEEP / 2)
-            if tilt := scanner.tilt:
+        wanted = scanner.nearby(anchor.turned(-offset))
+        if scanner.differ(scanner.revisit(wanted), wanted):
+            found = home_in(scanner, wanted, table, wanted.target, _SWEEP / 2)
+            if tilt:
                 scanner.look(found)
-                level = home_in(scanner, anchor.thumbnail, anchor.elevation, NEAR / 2, tilt)
+                level = home_in(scanner, wanted, tilt, wanted.elevation, NEAR / 2)
                 scanner.tilt_to(tilt.snap(level))
-                found = home_in(scanner, anchor.thumbnail, found, NEAR / 2)
-            if not shows(scanner, found, anchor.thumbnail):
+                found = home_in(scanner, wanted, table, found, NEAR / 2)
+            if not shows(scanner, wanted.at(found)):
                 return None
             if tilt:
-                tilt.rename(anchor.elevation - tilt.target)
-            offset, target, homed = offset + target - found, found, True
-        if flanks := _flanks(scanner, target, anchor.thumbnail):
+                tilt.rename(wanted.elevation - tilt.target)
+            offset, wanted, homed = offset + wanted.target - found, wanted.at(found), True
+        if flanks := _flanks(scanner, wanted):
             # A smooth object matches at a slightly wrong angle. Its flanks tell by how much.
-            here = scanner.look(target).thumbnail
-            return offset + 2 * NEAR * (
-                progress(here, *flanks) - progress(anchor.thumbnail, *flanks)
-            )
+            here = scanner.look(wanted.target)
+            return offset + 2 * NEAR * (progress(here, *flanks) - progress(wanted, *flanks))
     return offset
 
 
@@ -160,17 +148,14 @@ def _distinct(scanner: Scanner, looks: Iterable[Shot]) -> list[Shot]:
     """The first few that differ from each other."""
     chosen: list[Shot] = []
     for look in looks:
-        if all(scanner.contrast(look.thumbnail, other.thumbnail) for other in chosen):
+        if all(scanner.contrast(look, other) for other in chosen):
             chosen.append(look)
         if len(chosen) == _ANCHORS:
             break
     return chosen
 
 
-def _flanks(
-    scanner: Scanner, target: float, picture: Thumbnail
-) -> tuple[Thumbnail, Thumbnail] | None:
-    """The views to either side of `target`, if both differ strongly from its `picture`."""
-    behind, ahead = (scanner.look(target + side * NEAR).thumbnail for side in (-1, 1))
-    strong = all(scanner.contrast(flank, picture, 4.0) for flank in (behind, ahead))
-    return (behind, ahead) if strong else None
+def _flanks(scanner: Scanner, shot: Shot) -> list[Shot]:
+    """The views to either side of `shot`, if both differ strongly from it."""
+    flanks = [scanner.look(shot.target + way) for way in (-NEAR, NEAR)]
+    return flanks if all(scanner.contrast(flank, shot, 4.0) for flank in flanks) else []

@@ -15,7 +15,7 @@ def _usable_scale(scale: float) -> float:
     return scale
 
 
-_Letter = Annotated[str, Field(pattern="^[XYZABCxyzabc]$")]
+_Letter = Annotated[str, Field(pattern="^[XYZABCxyzabc]$"), AfterValidator(str.upper)]
 _Scale = Annotated[float, AfterValidator(_usable_scale)]  # negative reverses the direction
 
 
@@ -100,7 +100,7 @@ class RigSettings(_Section):
     @classmethod
     def _has_its_own_axis(cls, tilt: TiltSettings | None, others: Any) -> TiltSettings | None:
         table = others.data.get("table")
-        if tilt and table and tilt.axis.upper() == table.axis.upper():
+        if tilt and table and tilt.axis == table.axis:
             raise ValueError("its axis must differ from table.axis")
         return tilt
 

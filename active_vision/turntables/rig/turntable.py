@@ -11,25 +11,23 @@ import numpy as np
 
 from active_vision.errors import ActiveVisionError, InputError, RunError
 from active_vision.geometry import Pose, ViewSpace
-from active_vision.imaging.crop import check_crop, choose_crop
+from active_vision.imaging.crop import GLANCE_SIZE, check_crop, choose_crop
 from active_vision.imaging.exposure import match_exposure
 from active_vision.imaging.pictures import Crop, Image, Picture, working_image
 from active_vision.turntables.options import SourceOptions
 from active_vision.turntables.protocol import Turntable
 from active_vision.turntables.rig.axis import Axis, TiltAxis
 from active_vision.turntables.rig.camera import Grabber
-from active_vision.turntables.rig.comparison import thumbnail
+from active_vision.turntables.rig.comparison import Shot, thumbnail
 from active_vision.turntables.rig.drivers import find_driver
 from active_vision.turntables.rig.elevation import check_scale, check_start
 from active_vision.turntables.rig.scale import refuse_extra_turns
-from active_vision.turntables.rig.scanner import Scanner, Shot
+from active_vision.turntables.rig.scanner import Scanner
 from active_vision.turntables.rig.search import count_true, find_offset
 from active_vision.turntables.rig.settings import RigSettings
 from active_vision.turntables.rig.watchdog import Watchdog
 from active_vision.turntables.settings import read_settings
 from active_vision.turntables.view import View
-
-_CROP_SEARCH_SIZE = 320
 
 
 class Rig(Turntable):
@@ -56,9 +54,8 @@ class Rig(Turntable):
             stack.callback(driver.close)
             camera = Grabber(settings.camera, lambda picture: thumbnail(self._reduce(picture)))
             stack.callback(camera.close)
-            self.by_hand = driver.by_hand
-            self.table = Axis(driver)
-            self.tilt = None
+            self.shape: tuple[int, int] = camera.picture.shape[1], camera.picture.shape[0]
+            self.by_hand, self.table, self.tilt = driver.by_hand, Axis(driver), None
             if tilt := settings.tilt:
                 second = driver.second_axis(settings.table.model_copy(update=tilt.motor))
                 self.tilt = TiltAxis(second, tilt, record and record.with_suffix(".tilted"))
@@ -70,12 +67,11 @@ class Rig(Turntable):
             self.sphere_step = options.step and self.step
             self.scanner = Scanner(camera, self.table, self.tilt, not options.featureless)
             self.watchdog = Watchdog(self.scanner, options.featureless)
-            height, width = camera.picture.shape[:2]
             if options.crop == "auto":
-                self.crop = self._find_crop(width, height)
+                self.crop = self._find_crop()
                 self.watchdog = Watchdog(self.scanner, options.featureless)
             else:
-                self.crop = options.crop and check_crop(options.crop, (width, height))
+                self.crop = options.crop and check_crop(options.crop, self.shape)
             self.noise = self.scanner.measure_noise(self._reduce)
             self._hardware = stack.pop_all()
 
@@ -115,15 +111,14 @@ class Rig(Turntable):
 
     def resume(self, poses: Sequence[Pose], images: Sequence[Image]) -> int:
         """Find the table's angle from the pictures, and tell how many of them were true."""
-        height, width = self.scanner.picture.shape[:2]
-        self.crop = self.crop and check_crop(self.crop, (width, height))
+        self.crop = self.crop and check_crop(self.crop, self.shape)
         if self._reduce(self.scanner.picture).shape != images[0].shape:
             raise InputError("The camera's pictures have another shape than when the run began.")
         self.scanner.measure_noise(self._reduce)  # the run's own crop may have been restored
         earlier = []
         for pose, image in zip(poses, images, strict=True):
             self._check(pose.elevation)
-            earlier.append(Shot(pose.angle, self.scanner.masked(thumbnail(image)), pose.elevation))
+            earlier.append(self.scanner.masked(Shot(pose.angle, thumbnail(image), pose.elevation)))
         with self.moving():
             kept = self._rejoin(earlier)
         self._references = {poses[n].elevation: images[n] for n in reversed(range(kept))}
@@ -217,9 +212,7 @@ class Rig(Turntable):
         self._start()
         if self.watchdog.landmarks or not self.watchdog.featureless:
             # A calm at the end may be the very fault that stopped the scan.
-            while earlier[1:] and not self.scanner.differ(
-                earlier[-1].thumbnail, earlier[-2].thumbnail
-            ):
+            while earlier[1:] and not self.scanner.differ(earlier[-1], earlier[-2]):
                 earlier.pop()
         if self.by_hand:  # the person's dial still shows the angle
             self.watchdog.carry_on(0.0, earlier)
@@ -255,19 +248,19 @@ class Rig(Turntable):
     def _reduce(self, picture: Picture) -> Image:
         return super().working_image(View(picture, 0.0))
 
-    def _find_crop(self, width: int, height: int) -> Crop | None:
+    def _find_crop(self) -> Crop | None:
         """The box round what turns. If the rig tilts, the box round three rings' boxes."""
 
         def glance(angle: int) -> Image:
             self.scanner.look(self.table.unwrap(angle))
-            return working_image(self.scanner.picture, _CROP_SEARCH_SIZE, color=True)
+            return working_image(self.scanner.picture, GLANCE_SIZE, color=True)
 
         self.scanner.measure_noise(self._reduce)
         self._start()
         corners = []
         for elevation in np.linspace(self.tilt.high, self.tilt.low, 3) if self.tilt else [0]:
             self.scanner.tilt_to(float(elevation))
-            if (box := choose_crop("auto", (width, height), 360, glance)) is None:
+            if (box := choose_crop("auto", self.shape, 360, glance)) is None:
                 break
             corners += [box[:2], (box.x + box.width, box.y + box.height)]
         self.scanner.tilt_to(self.elevation)

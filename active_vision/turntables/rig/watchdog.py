@@ -13,10 +13,16 @@ import numpy as np
 from active_vision.errors import RunError
 from active_vision.geometry import shorter_turn
 from active_vision.turntables.rig.axis import TiltAxis
-from active_vision.turntables.rig.comparison import gap, progress, spread, sure_gap, unexplained
-from active_vision.turntables.rig.scanner import Scanner, Shot
-
-NEAR = 5.0  # degrees between the two landmarks
+from active_vision.turntables.rig.comparison import (
+    NEAR,
+    Shot,
+    gap,
+    progress,
+    spread,
+    sure_gap,
+    unexplained,
+)
+from active_vision.turntables.rig.scanner import Scanner
 
 _PROBES = (-NEAR, 0.0, 47.0, 139.0, 251.0, 353.0)  # no likely symmetry makes them all alike
 _FINE_PROBE = 13.0
@@ -63,7 +69,7 @@ class Watchdog:
         scanner = self.scanner
         other = tilt.start + tilt.run_up * (1 if tilt.start + tilt.run_up <= tilt.high else -1)
         pair = [scanner.tilt_to(elevation) for elevation in (other, tilt.start)]
-        self.tilt_landmarks = pair * scanner.contrast(pair[0].thumbnail, pair[1].thumbnail)
+        self.tilt_landmarks = pair * scanner.contrast(pair[0], pair[1])
         scanner.tilt_shows |= bool(self.tilt_landmarks)
         self.landmarks = [scanner.look(shot.target) for shot in self._nearby(self.landmarks)]
         self.seen = [pair[1], *self.landmarks]
@@ -85,16 +91,15 @@ class Watchdog:
     def _judge(self, look: Shot, far: bool) -> None:
         self.seen.append(look)
         doubtful, self._doubtful = self._doubtful, None
-        if self._proved is None or self.scanner.differ(look.thumbnail, self._proved.thumbnail):
+        calm = abs(look.target - (self._proved or look).target)  # degrees since a change
+        if self._proved is None or self.scanner.differ(look, self._proved):
             if far and self.scanner.cut_short:
                 self._doubtful = look
             # A leap after a calm may be a camera coming back to life: was the calm real?
-            if doubtful and self.scanner.contrast(look.thumbnail, doubtful.thumbnail, 4.0):
+            if doubtful and self.scanner.contrast(look, doubtful, 4.0):
                 self._swing(doubtful, look, suspect=doubtful)
             self._proved = look
-        elif (calm := abs(look.target - self._proved.target)) >= self._allowance and self.test(
-            look
-        ):
+        elif calm >= self._allowance and self.test(look):
             self._allowance, self._proved = min(2 * calm, 180.0), look
         elif calm > 0:
             self._doubtful = look
@@ -119,7 +124,7 @@ class Watchdog:
         for look in self.seen:
             way = (look.target - first) % 360
             if way > 2 * NEAR:
-                sectors.setdefault(way // _SECTOR, look._replace(target=start + way))
+                sectors.setdefault(way // _SECTOR, look.at(start + way))
         earlier = self._nearby(self.landmarks)
         earlier += [sectors[sector] for sector in sorted(sectors)]
         again = self._swing(*earlier[:2])
@@ -127,28 +132,27 @@ class Watchdog:
         earlier += [look.turned(360) for look in earlier[:2]]
         again += self._swing(*earlier[-2:])
         # What stays the same all the way round is background, which may have changed meanwhile.
-        change = spread([look.thumbnail for look in again])
+        change = spread(again)
         turning = change > self.scanner.tolerance
         limit = 2 * self.scanner.tolerance + _RELIGHTING * change.max()
         for then, now in zip(earlier, again, strict=True):
-            pair = then.thumbnail, now.thumbnail
-            if (np.maximum(unexplained(*pair), unexplained(*pair[::-1])) > limit)[turning].any():
+            if (np.maximum(unexplained(then, now), unexplained(now, then)) > limit)[turning].any():
                 raise self._not_as_before(then)
 
     def test(self, here: Shot) -> bool:
         """Swing to an angle that looked different, and back. False if there is none."""
         others = [
-            other._replace(target=here.target + shorter_turn(other.target - here.target))
+            other.at(here.target + shorter_turn(other.target - here.target))
             for other in self.seen
             if other.elevation == here.elevation
         ]
         if self._by_hand:  # a hand is not exact, so take the greatest contrast
-            others.sort(key=lambda other: -gap(other.thumbnail, here.thumbnail))
+            others.sort(key=lambda other: -gap(other, here))
         else:
             others.sort(key=lambda other: abs(other.target - here.target))
         for other in others:
             far_enough = abs(other.target - here.target) > NEAR / 2
-            if far_enough and self.scanner.contrast(other.thumbnail, here.thumbnail):
+            if far_enough and self.scanner.contrast(other, here):
                 self._swing(other, here, suspect=here)
                 return True
         if self.landmarks and self.landmarks[0].elevation != here.elevation:
@@ -162,7 +166,7 @@ class Watchdog:
         first, second = self.landmarks
         self.scanner.tilt_to(second.elevation)
         onward = self.scanner.look(self.scanner.table.unwrap(second.target) + NEAR)
-        return second if self.scanner.contrast(onward.thumbnail, second.thumbnail) else first
+        return second if self.scanner.contrast(onward, second) else first
 
     def carry_on(self, offset: float, earlier: Iterable[Shot]) -> None:
         """Join an interrupted scan, to which our angles are `offset` degrees more."""
@@ -183,12 +187,11 @@ class Watchdog:
         looks = [self.scanner.look(targets.popleft())]
         while targets:
             first, second = looks[-1], self.scanner.look(targets.popleft())
-            if self.scanner.contrast(first.thumbnail, second.thumbnail):
+            if self.scanner.contrast(first, second):
                 while second.target - first.target > 1.5 * NEAR:
                     looks.append(middle := self.scanner.look((first.target + second.target) / 2))
-                    halves = [(first, middle), (middle, second)]
-                    best = max(halves, key=lambda pair: gap(pair[0].thumbnail, pair[1].thumbnail))
-                    if not self.scanner.contrast(best[0].thumbnail, best[1].thumbnail):
+                    best = max((first, middle), (middle, second), key=lambda half: gap(*half))
+                    if not self.scanner.contrast(*best):
                         break
                     first, second = best
                 return [*looks, first, second], [first, second]
@@ -209,15 +212,14 @@ class Watchdog:
         away, back = map(self.scanner.revisit, (there, here))
         repeated = True
         if suspect and not self._by_hand:
-            change = sure_gap((back if suspect is here else away).thumbnail, suspect.thumbnail)
-            repeated = change < self.scanner.tolerance + gap(there.thumbnail, here.thumbnail) / 3
+            change = sure_gap(back if suspect is here else away, suspect)
+            repeated = change < self.scanner.tolerance + gap(there, here) / 3
         if (
             repeated
-            and abs(progress(away.thumbnail, there.thumbnail, here.thumbnail)) < slack
-            and abs(progress(back.thumbnail, here.thumbnail, there.thumbnail)) < slack
+            and max(abs(progress(away, there, here)), abs(progress(back, here, there))) < slack
         ):
             return [away, back]
-        if not self.scanner.differ(away.thumbnail, back.thumbnail):
+        if not self.scanner.differ(away, back):
             raise RunError(
                 f"The picture has stopped changing: {self._place(there)} and {self._place(here)} "
                 f"looked different before, and now look the same. {_CAUSES}."

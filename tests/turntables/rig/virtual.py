@@ -9,7 +9,7 @@ import numpy as np
 from active_vision.errors import RunError
 from active_vision.turntables import SourceOptions
 from active_vision.turntables.rig import Driver, Rig, scanner, turntable
-from active_vision.turntables.rig.camera import Frame
+from active_vision.turntables.rig.comparison import Frame
 from active_vision.turntables.rig.settings import RigSettings
 
 INTERVAL = 1 / 15

@@ -1,6 +1,6 @@
 """The drivers of tables: ours, one to a file, and those that other packages register."""
 
-from importlib.metadata import EntryPoint, entry_points
+from importlib.metadata import entry_points
 
 from active_vision.errors import InputError
 from active_vision.turntables.rig.drivers.base import Driver
@@ -13,12 +13,7 @@ from active_vision.turntables.rig.drivers.marlin import Marlin
 __all__ = ["Driver", "SerialDriver", "find_driver"]
 
 GROUP = "active_vision.drivers"
-_BUILT_IN: dict[str, type[Driver]] = {
-    "grbl": Grbl,
-    "marlin": Marlin,
-    "horus": Horus,
-    "manual": Manual,
-}
+_BUILT_IN = {driver.__name__.lower(): driver for driver in (Grbl, Marlin, Horus, Manual)}
 
 
 def find_driver(name: str) -> type[Driver]:
@@ -30,10 +25,7 @@ def find_driver(name: str) -> type[Driver]:
             f"There is no table.driver {name!r}. Choose from {', '.join([*_BUILT_IN, *plug_ins])} "
             "(grbl also drives grblHAL and FluidNC), or install the package that provides it."
         )
-    return _load(plug_ins[name])
-
-
-def _load(point: EntryPoint) -> type[Driver]:
+    point = plug_ins[name]
     try:
         driver = point.load()
     except Exception as error:

@@ -4,7 +4,6 @@ import copy
 import operator
 import re
 import time
-from collections.abc import Container
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -45,7 +44,7 @@ class Grbl(SerialDriver):
         self._offsets: list[float] = []  # of the work coordinates on each axis; empty if unknown
         self._unit, self._position = 1.0, 0.0
         # An interrupted scan may have left the table moving or held.
-        state = self._await(("Idle", "Alarm", self.held)).state
+        state = self._await("Idle", "Alarm", self.held).state
         if state == self.held:
             self._brake()
         self._clear_line()
@@ -55,7 +54,7 @@ class Grbl(SerialDriver):
             self._clear_line()
         for line in self.settings.setup:  # Grbl is silent while it homes
             self._command(line, travel=_HOMING * self.settings.feed * ("$H" in line.upper()))
-        if self._await(("Idle", "Alarm")).state == "Alarm":
+        if self._await("Idle", "Alarm").state == "Alarm":
             unlock = "reset it" if self.settings.unlock else "set unlock = true under [table]"
             raise RunError(
                 f"The table's controller on {self.link.name} is locked by an alarm. Make sure that "
@@ -72,7 +71,7 @@ class Grbl(SerialDriver):
         return other
 
     def position(self) -> float:
-        coordinates = self._await(("Idle",)).coordinates
+        coordinates = self._await("Idle").coordinates
         if "MPos" in coordinates:
             self._position = self._unit * coordinates["MPos"]
         else:
@@ -80,7 +79,7 @@ class Grbl(SerialDriver):
         return self._position
 
     def move(self, target: float) -> None:
-        axis, feed = self.settings.axis.upper(), 60 * self.settings.feed
+        axis, feed = self.settings.axis, 60 * self.settings.feed
         self._command(f"G1 {axis}{self._in_work(target):.4f} F{feed:.3f}")
         # That was only queued. A dwell is answered when the motion before it has ended.
         self._command("G4 P0.01", travel=abs(target - self._position))
@@ -91,7 +90,7 @@ class Grbl(SerialDriver):
 
     @property
     def _index(self) -> int:
-        return "XYZABC".index(self.settings.axis.upper())
+        return "XYZABC".index(self.settings.axis)
 
     @property
     def _offset(self) -> float:
@@ -100,7 +99,7 @@ class Grbl(SerialDriver):
     def _brake(self) -> str:
         """Hold, then reset to forget the move: a reset in motion would raise an alarm."""
         self.link.write("!")
-        state = self._await((self.held, "Idle", "Alarm")).state
+        state = self._await(self.held, "Idle", "Alarm").state
         self.link.write(_RESET)
         self._offsets.clear()
         # A pending line may yield a stray `ok` before the banner.
@@ -112,7 +111,7 @@ class Grbl(SerialDriver):
         self._set_modes()
         for _ in range(12):
             if not self._offsets:
-                self._status()
+                self._await("Idle")
 
     def _in_work(self, position: float) -> float:
         """From machine coordinates, which outlive a reset, to those that G-code takes."""
@@ -158,25 +157,18 @@ class Grbl(SerialDriver):
             self.link.write("?")
         raise self._stuck(last)
 
-    def _await(self, states: Container[str]) -> Status:
+    def _await(self, *states: str) -> Status:
         """Poll until one of `states`, waiting as long as the axis moves."""
         last, deadline = None, time.monotonic() + self.link.timeout
-        while (status := self._status()).state not in states:
-            if status != last:
+        while time.monotonic() < deadline:
+            self.link.write("?")  # a board that is booting drops the request
+            status = next(filter(None, map(self._sort, self.link.lines(_POLL))), None)
+            if status and status.state in states:
+                return status
+            if status and status != last:
                 last, deadline = status, time.monotonic() + self.link.timeout
-            elif time.monotonic() > deadline:
-                raise self._stuck(last)
             time.sleep(_POLL / 4)
-        return status
-
-    def _status(self) -> Status:
-        deadline = time.monotonic() + self.link.timeout
-        while time.monotonic() < deadline:  # a board that is booting drops the request
-            self.link.write("?")
-            for line in self.link.lines(_POLL):
-                if status := self._sort(line):
-                    return status
-        raise self.link.silence()
+        raise self._stuck(last)
 
     def _sort(self, line: str) -> Status | None:
         """Raise on an alarm or a reboot, parse a status report, and pass over anything else."""

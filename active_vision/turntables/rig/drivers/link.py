@@ -107,7 +107,7 @@ class SerialDriver(Driver):
         """Wait for the controller to wake, and put it in the modes that `move` needs."""
 
     def no_such_axis(self) -> InputError:
-        axis = self.settings.axis.upper()
+        axis = self.settings.axis
         return InputError(f"The controller has no {axis} axis. Set table.axis or tilt.axis.")
 
     def close(self) -> None:

@@ -18,19 +18,20 @@ _SLOWEST = 1.0  # units a second; a busy controller gets the time that this spee
 
 class Marlin(SerialDriver):
     baud = 250000
+    _position: float
+    _count: int | None  # of steps, where the firmware reports it
 
     def connect(self) -> None:
-        self._axis = self.settings.axis.upper()
         self._wake()
         for line in ("G90", *self.settings.setup):
             self._command(line)
         self._command("M400", travel=360 * abs(self.settings.units_per_degree))
-        self._position, self._count = self._report()
+        self._locate()
 
     def second_axis(self, settings: TableSettings) -> Driver:
         other = copy.copy(self)
-        other.settings, other._axis, other.resolution = settings, settings.axis.upper(), 0.0
-        other._position, other._count = other._report()
+        other.settings, other.resolution = settings, 0.0
+        other._locate()
         return other
 
     def position(self) -> float:
@@ -55,7 +56,7 @@ class Marlin(SerialDriver):
 
     def stop(self) -> None:
         self.link.write("M410\n")
-        self._position, self._count = self._report()
+        self._locate()
 
     def _wake(self) -> None:
         """Ask until it answers: a board that is booting drops what it is sent."""
@@ -64,7 +65,7 @@ class Marlin(SerialDriver):
             self.link.write("\nM115\n")
             for line in self.link.lines(1.0):
                 if "FIRMWARE_NAME" in line:
-                    self._report()
+                    self._locate()
                     return
                 if line.startswith("echo:busy"):  # finishing the move of an interrupted scan
                     deadline = time.monotonic() + 2 * self.link.timeout
@@ -72,29 +73,28 @@ class Marlin(SerialDriver):
 
     def _go(self, target: float) -> None:
         before, count = self._position, self._count
-        self._command(f"G1 {self._axis}{target:.4f} F{60 * self.settings.feed:.3f}")
+        self._command(f"G1 {self.settings.axis}{target:.4f} F{60 * self.settings.feed:.3f}")
         self._command("M400", travel=abs(target - before))
-        self._position, self._count = self._report()
+        self._locate()
         if count is not None and self._count is not None and abs(self._count - count) > 20:
             self.resolution = abs((self._position - before) / (self._count - count))
 
-    def _report(self) -> tuple[float, int | None]:
-        """The position and the step count. Replies to earlier lines are passed over."""
+    def _locate(self) -> None:
+        """Read the position and the step count. Replies to earlier lines are passed over."""
         self.link.write("M114\n")
-        report = None
+        report, number = None, re.compile(rf"{self.settings.axis}: ?(-?\d+\.?\d*)")
         for line in self.link.lines(self.link.timeout):
             if line == "start":
                 raise self.link.reboot()
             if _POSITION.match(line):
                 report = line
             elif report and line.startswith("ok"):
-                position, count = (
-                    re.search(rf"{self._axis}: ?(-?\d+\.?\d*)", part)
-                    for part in report.partition("Count")[::2]
-                )
+                position, count = map(number.search, report.partition("Count")[::2])
                 if position is None:
                     raise self.no_such_axis()
-                return float(position[1]), round(float(count[1])) if count else None
+                self._position = float(position[1])
+                self._count = round(float(count[1])) if count else None
+                return
         raise self.link.silence()
 
     def _command(self, command: str, travel: float = 0.0) -> None:

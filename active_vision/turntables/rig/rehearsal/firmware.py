@@ -2,35 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
-from active_vision.turntables.rig.rehearsal.motor import STEPS_PER_DEGREE, Motor
+from active_vision.turntables.rig.rehearsal.motor import Motor
 
 Work = Iterator[None]  # a command in progress, which yields while it must wait
-
-
-class Channel:
-    """What a controller knows of one axis."""
-
-    def __init__(self, motor: Motor) -> None:
-        self.motor, self.zero, self.steps_per_unit = motor, 0, STEPS_PER_DEGREE
-        self.planned = self.offset = 0.0  # the last target in machine units, and G92's shift
-
-    @property
-    def count(self) -> int:
-        return self.motor.steps - self.zero
-
-    @property
-    def position(self) -> float:
-        return self.count / self.steps_per_unit
-
-    def set_zero(self) -> None:
-        self.zero, self.planned = self.motor.steps, 0.0
-
-    def drive(self, position: float, speed: float) -> None:
-        """Start for a machine position, at `speed` units a second."""
-        self.planned, target = position, self.zero + round(position * self.steps_per_unit)
-        self.motor.go(target, speed * self.steps_per_unit)
 
 
 class Firmware(ABC):
@@ -41,8 +17,7 @@ class Firmware(ABC):
 
     def __init__(self, motor: Motor) -> None:
         self.clock = motor.clock
-        self.axes = {"X": Channel(motor), "Y": Channel(Motor(motor.clock))}
-        self.mute = False
+        self.axes = {"X": motor, "Y": Motor(motor.clock)}
         self._typed = ""
         self._lines: deque[str] = deque()
         self._work: Work | None = None
@@ -100,17 +75,12 @@ class Firmware(ABC):
 
     @property
     def moving(self) -> bool:
-        return any(axis.motor.moving for axis in self.axes.values())
+        return any(axis.moving for axis in self.axes.values())
 
     def halt(self) -> None:
         for axis in self.axes.values():
-            axis.motor.halt()
+            axis.halt()
 
-    def named(self, values: dict[str, float]) -> list[tuple[Channel, float]]:
+    def named(self, values: dict[str, float]) -> list[tuple[Motor, float]]:
         """The axes that a line names, each with its number."""
         return [(axis, values[name]) for name, axis in self.axes.items() if name in values]
-
-    @staticmethod
-    def wait_while(condition: Callable[[], object]) -> Work:
-        while condition():
-            yield

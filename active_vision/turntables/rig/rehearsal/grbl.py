@@ -1,13 +1,16 @@
 """Grbl 1.1 and its relatives, as far as a turntable uses them: two axes, and no jogging."""
 
 import re
-from typing import ClassVar
 
 from active_vision.turntables.rig.rehearsal.firmware import Firmware, Work
 from active_vision.turntables.rig.rehearsal.motor import STEPS_PER_DEGREE, Motor
 
 _BRAKING = 0.1  # seconds
 _WORD = re.compile(r"([A-Z])([-+]?(?:\d+\.?\d*|\.\d+))")
+_ERRORS = {
+    "letter": "1", "number": "2", "setting": "3", "homing": "5", "busy": "8", "locked": "9",
+    "limits": "10", "long": "11", "command": "20", "word": "20", "feed": "22", "M": "23",
+}  # fmt: skip
 
 
 class RefusedError(Exception):
@@ -21,12 +24,9 @@ class GrblFirmware(Firmware):
     unlocked = "[MSG:Caution: Unlocked]"
     reset_alarm = "ALARM:3"
     holding, held = "Hold:1", "Hold:0"
-    errors: ClassVar[dict[str, str]] = {
-        "letter": "1", "number": "2", "setting": "3", "homing": "5", "busy": "8", "locked": "9",
-        "limits": "10", "long": "11", "command": "20", "word": "20", "feed": "22", "M": "23",
-    }  # fmt: skip
+    errors = _ERRORS
     codes = frozenset({"G0", "G1", "G4", "G21", "G90", "G91", "G92", "G94"})
-    letters = "GMXYZFP"
+    letters, longest_line = "GMXYZFP", 79
     feed_time = 60.0  # seconds in the unit of F
 
     _hold: float | None  # when the braking ends
@@ -34,17 +34,9 @@ class GrblFirmware(Firmware):
     _relative: bool
 
     def __init__(self, motor: Motor) -> None:
-        # Settings as on a board that has been set up for a turntable.
-        self.stored = {
-            10: 1.0,
-            13: 0.0,
-            20: 0.0,
-            22: 0.0,
-            100: STEPS_PER_DEGREE,
-            101: STEPS_PER_DEGREE,
-            110: 1e6,
-            120: 180,
-        }
+        # As on a board that has been set up for a turntable: the switches, then the motors.
+        self.stored = {10: 1.0, 13: 0.0, 20: 0.0, 22: 0.0}
+        self.stored |= {100: STEPS_PER_DEGREE, 101: STEPS_PER_DEGREE, 110: 1e6, 120: 180}
         super().__init__(motor)
 
     def power_up(self) -> None:
@@ -103,7 +95,8 @@ class GrblFirmware(Firmware):
         return f"<{'|'.join(fields)}>"
 
     def execute(self, line: str) -> Work:
-        yield from self.wait_while(lambda: self._hold is not None)
+        while self._hold is not None:
+            yield
         try:
             yield from self.interpret(line.replace(" ", "").upper())
         except RefusedError as refusal:
@@ -139,7 +132,8 @@ class GrblFirmware(Firmware):
             axis.drive(target, self._speed)
 
     def finish_motion(self) -> Work:
-        yield from self.wait_while(lambda: self.moving or self._hold is not None)
+        while self.moving or self._hold is not None:
+            yield
 
     def breaks_limits(self, target: float) -> bool:
         return bool(self.stored[20]) and not -200 <= target <= 0
@@ -157,7 +151,7 @@ class GrblFirmware(Firmware):
             self.say("ok")
 
     def _parse(self, line: str) -> tuple[set[str], dict[str, float]]:
-        if len(line) > 79 and "long" in self.errors:
+        if len(line) > self.longest_line:
             raise RefusedError("long")
         if rest := _WORD.sub("", line):
             raise RefusedError("number" if rest[0].isalpha() else "letter")
@@ -184,17 +178,18 @@ class GrblFirmware(Firmware):
             self.say(*(self.build if line == "I" else self.setting_lines()))
         elif line == "H":
             raise RefusedError("homing")
-        elif (setting := re.fullmatch(r"(\d+)=(\d+\.?\d*)", line)) and int(
-            setting[1]
-        ) in self.stored:
-            if line == "20=1" and not self.stored[22]:
-                raise RefusedError("limits")
-            self.stored[int(setting[1])] = float(setting[2])
-            for number, axis in enumerate(self.axes.values(), 100):
-                axis.steps_per_unit = self.stored[number]
-            self._reports = 0
         else:
+            self._store(line)
+
+    def _store(self, line: str) -> None:
+        setting = re.fullmatch(r"(\d+)=(\d+\.?\d*)", line)
+        if not setting or int(setting[1]) not in self.stored:
             raise RefusedError("setting")
+        if line == "20=1" and not self.stored[22]:
+            raise RefusedError("limits")
+        self.stored[int(setting[1])], self._reports = float(setting[2]), 0
+        for number, axis in enumerate(self.axes.values(), 100):
+            axis.steps_per_unit = self.stored[number]
 
     def _reset(self) -> None:
         if self.state in ("Run", self.holding):
@@ -216,9 +211,8 @@ class GrblFirmware(Firmware):
 class GrblHalFirmware(GrblFirmware):
     banner = "GrblHAL 1.1f ['$' or '$HELP' for help]"
     build = ("[VER:1.1f.20260817:]", "[FIRMWARE:grblHAL]")
-    errors: ClassVar[dict[str, str]] = {
-        name: code for name, code in GrblFirmware.errors.items() if name != "long"
-    } | {"setting": "53", "word": "36", "M": "20"}
+    errors = _ERRORS | {"setting": "53", "word": "36", "M": "20"}
+    longest_line = 255
     line_ends = "\n"
     _sticky: RefusedError | None = None
 
@@ -253,12 +247,8 @@ class HorusFirmware(GrblFirmware):
     unlocked = "[Caution: Unlocked]"
     reset_alarm = "ALARM: Abort during cycle"
     holding, held = "Hold", "Queue"
-    errors: ClassVar[dict[str, str]] = dict.fromkeys(
-        GrblFirmware.errors, " Unsupported command"
-    ) | {
-        "feed": " Undefined feed rate",
-        "locked": " Alarm lock",
-    }
+    errors = dict.fromkeys(_ERRORS, " Unsupported command")
+    errors |= {"feed": " Undefined feed rate", "locked": " Alarm lock"}
     codes = frozenset({"G1", "G50", "M17", "M18"})
     letters = "GMXF"
     feed_time = 1.0

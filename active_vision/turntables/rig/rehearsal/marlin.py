@@ -2,7 +2,8 @@
 
 import re
 
-from active_vision.turntables.rig.rehearsal.firmware import Channel, Firmware, Work
+from active_vision.turntables.rig.rehearsal.firmware import Firmware, Work
+from active_vision.turntables.rig.rehearsal.motor import Motor
 
 _BED = 200.0
 _SHORTEST_MOVE = 6  # steps
@@ -66,7 +67,7 @@ class MarlinFirmware(Firmware):
             self.say(f'echo:Unknown command: "{line}"')
         self.say("ok")
 
-    def _move(self, axis: Channel, target: float) -> None:
+    def _move(self, axis: Motor, target: float) -> None:
         if self.homed and self._soft_endstops:
             target = min(max(target, 0.0), _BED)
         axis.planned, steps = target, round(target * axis.steps_per_unit)

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 
 STEPS_PER_DEGREE = 3200 / 360  # 200 full steps of 16 microsteps, driving the platter directly
 
@@ -11,12 +12,17 @@ _RING_DECAY = 0.15  # seconds
 
 
 class Motor:
-    """Counts steps at a constant rate. Where it is follows from the clock."""
+    """Steps at a constant rate, so where it is follows from the clock.
+
+    It also holds what its controller knows of it.
+    """
 
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self.clock = clock
         self.ends = -math.inf  # when the present or last move does
         self._origin, self._target, self._begins = 0, 0, 0.0
+        self.zero, self.steps_per_unit = 0, STEPS_PER_DEGREE
+        self.planned = self.offset = 0.0  # the last target in machine units, and G92's shift
 
     @property
     def steps(self) -> int:
@@ -29,36 +35,45 @@ class Motor:
     def moving(self) -> bool:
         return self.clock() < self.ends
 
-    def go(self, target: int, rate: float) -> None:
-        """Head for a step count at `rate` steps a second."""
-        self._origin, self._target, self._begins = self.steps, target, self.clock()
-        self.ends = self._begins + abs(target - self._origin) / rate
+    @property
+    def count(self) -> int:
+        return self.steps - self.zero
+
+    @property
+    def position(self) -> float:
+        return self.count / self.steps_per_unit
+
+    def set_zero(self) -> None:
+        self.zero, self.planned = self.steps, 0.0
+
+    def drive(self, position: float, speed: float) -> None:
+        """Start for a machine position, at `speed` units a second."""
+        self._origin, self._begins, self.planned = self.steps, self.clock(), position
+        self._target = self.zero + round(position * self.steps_per_unit)
+        self.ends = self._begins + abs(self._target - self._origin) / (speed * self.steps_per_unit)
 
     def halt(self) -> None:
-        if self.moving:
-            self.go(self.steps, 1.0)
+        self._target, self.ends = self.steps, min(self.ends, self.clock())
 
 
+@dataclass
 class Platter:
     """The angle that the camera sees. Call `follow` whenever the motor may have turned round."""
 
-    def __init__(
-        self, motor: Motor, gear: float, backlash: float, vibration: float, jam: float | None
-    ) -> None:
-        self.motor = motor
-        self.gear = gear
-        self.backlash = backlash
-        self.vibration = vibration
-        self.jam = jam  # the angle at which it sticks, until this is set to None
-        self.angle = 0.0  # at rest, not wrapped
-        self._shaft = 0.0
-        self._slack = backlash / 2  # how far the shaft can go forward before it pushes
+    motor: Motor
+    gear: float
+    backlash: float
+    vibration: float
+    jam: float | None  # the angle at which it sticks, until this is set to None
+    angle: float = 0.0  # at rest, not wrapped
+    _shaft: float = 0.0
+    _play: float = 0.0  # where the shaft lies in the backlash, from the middle
 
     def follow(self) -> None:
         shaft = self.motor.steps / STEPS_PER_DEGREE / self.gear
         turn, self._shaft = shaft - self._shaft, shaft
-        slack = min(max(self._slack - turn, 0.0), self.backlash)
-        pushed, self._slack = turn - (self._slack - slack), slack
+        play = min(max(self._play + turn, -self.backlash / 2), self.backlash / 2)
+        pushed, self._play = turn - (play - self._play), play
         if self.jam is None:
             self.angle += pushed
         elif self.angle < self.jam:

@@ -21,6 +21,9 @@ from active_vision.turntables.rig.rehearsal.grbl import GrblFirmware, GrblHalFir
 from active_vision.turntables.rig.rehearsal.marlin import MarlinFirmware
 from active_vision.turntables.rig.rehearsal.motor import Motor, Platter
 from active_vision.turntables.rig.rehearsal.webcam import Webcam
+from active_vision.turntables.simulated import SimulatedTurntable
+from active_vision.turntables.simulated.scene import Sensor
+from active_vision.turntables.simulated.sensor import SensorNoise
 from active_vision.turntables.sources import open_source, source_kind
 
 DIALECTS: dict[str, type[Firmware]] = {
@@ -82,16 +85,13 @@ class Rehearsal:
             )
         import tty
 
-        faults, motor = faults or Faults(), Motor()
-        self.driver = dialect.removesuffix("hal")
-        self.firmware = DIALECTS[dialect](motor)
-        self.platter = Platter(motor, faults.gear, faults.backlash, faults.vibration, faults.jam)
+        faults, self.driver = faults or Faults(), dialect.removesuffix("hal")
+        self.firmware = DIALECTS[dialect](Motor())
+        motor, second = self.firmware.axes.values()
         self.tilt, self._start = tilt, min(max(0.0, tilt[0]), tilt[1]) if tilt else 0.0
-        second = self.firmware.axes["Y"].motor
-        self.arm = Platter(
-            second, faults.tilt_gear, faults.backlash, faults.vibration, faults.tilt_jam
-        )
-        self.arm.angle = self._start
+        slack = faults.backlash, faults.vibration
+        self.platter = Platter(motor, faults.gear, *slack, faults.jam)
+        self.arm = Platter(second, faults.tilt_gear, *slack, faults.tilt_jam, self._start)
         self.lock = threading.Lock()  # hold it to meddle with the firmware
         self.heard = bytearray()  # the last bytes that the host sent
         self._picture = lru_cache(maxsize=64)(picture)
@@ -151,10 +151,7 @@ class Rehearsal:
         while not self._closing.is_set():
             wait = min([0.02, *(motor.ends - motor.clock() for motor in motors if motor.moving)])
             asked = select.select([self._line], [], [], max(wait, 0.0))[0]
-            with (
-                self.lock,
-                suppress(BlockingIOError),
-            ):  # a full line drops bytes, as a real one does
+            with self.lock, suppress(BlockingIOError):  # a full line drops bytes, like a real one
                 self._follow()
                 if asked:
                     data = os.read(self._line, 1024)
@@ -178,10 +175,6 @@ def rehearse(
     """Run a simulated rig on a PyBullet scene or a mesh, filmed at twice `size`."""
     if source_kind(source) not in ("scene", "mesh"):
         raise InputError(f"{source} cannot be filmed from every angle. Give a scene or a mesh.")
-    from active_vision.turntables.simulated import SimulatedTurntable
-    from active_vision.turntables.simulated.scene import Sensor
-    from active_vision.turntables.simulated.sensor import SensorNoise
-
     with open_source(source, size=size) as scene:
         # A scene's own noise is the same whenever a pose recurs. The webcam adds the real kind.
         cast(SimulatedTurntable, scene).sensor = SensorNoise(Sensor(noise=0))

@@ -1,12 +1,13 @@
 """A camera with the faults of a real one, served as an MJPEG stream on loopback."""
 
 import math
+import socket
 import threading
 import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import ThreadingHTTPServer
 from queue import SimpleQueue
 
 import cv2
@@ -16,6 +17,8 @@ from active_vision.imaging.pictures import Picture
 
 _DRIFT_PERIOD = 20.0  # seconds
 _QUALITY = [cv2.IMWRITE_JPEG_QUALITY, 90]
+_HEAD = b"HTTP/1.0 200 OK\r\nContent-Type: multipart/x-mixed-replace; boundary=frame\r\n\r\n"
+_PART = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%b\r\n"
 
 
 class Webcam:
@@ -32,7 +35,7 @@ class Webcam:
         self._viewers: list[SimpleQueue[bytes | None]] = []
         self._random = np.random.default_rng(0)
         self._began = time.monotonic()
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), self._handler())
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), self._serve)  # type: ignore[arg-type]
         self.url = f"http://127.0.0.1:{self._server.server_port}/stream.mjpg"
         threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
 
@@ -62,23 +65,12 @@ class Webcam:
             pixels += 255 * self.noise * grain
         return cv2.imencode(".jpg", cv2.convertScaleAbs(pixels.clip(0)), _QUALITY)[1].tobytes()
 
-    def _handler(self) -> type[BaseHTTPRequestHandler]:
-        viewers = self._viewers
-
-        class Stream(BaseHTTPRequestHandler):
-            def do_GET(self) -> None:
-                frames: SimpleQueue[bytes | None] = SimpleQueue()
-                viewers.append(frames)
-                with suppress(ConnectionError):
-                    self.send_response(200)
-                    self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
-                    self.end_headers()
-                    while jpeg := frames.get():
-                        head = f"Content-Type: image/jpeg\r\nContent-Length: {len(jpeg)}"
-                        self.wfile.write(f"--frame\r\n{head}\r\n\r\n".encode() + jpeg + b"\r\n")
-                viewers.remove(frames)
-
-            def log_message(self, format: str, *args: object) -> None:
-                """Requests are of no interest."""
-
-        return Stream
+    def _serve(self, viewer: socket.socket, *_: object) -> None:
+        """Whatever is asked for, the answer is the stream."""
+        self._viewers.append(frames := SimpleQueue[bytes | None]())
+        with suppress(ConnectionError):
+            viewer.recv(4096)
+            viewer.sendall(_HEAD)
+            while jpeg := frames.get():
+                viewer.sendall(_PART % (len(jpeg), jpeg))
+        self._viewers.remove(frames)
