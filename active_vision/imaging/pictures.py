@@ -29,13 +29,18 @@ class Crop(NamedTuple):
         return picture[self.y : self.y + self.height, self.x : self.x + self.width]
 
 
+def shrunk_shape(shape: tuple[int, int], side: float) -> tuple[int, int]:
+    """The shape in proportion whose longer side is at most `side`."""
+    scale = min(1, side / max(shape))
+    return max(1, round(shape[0] * scale)), max(1, round(shape[1] * scale))
+
+
 def shrink(picture: Picture, side: float) -> Picture:
     """Area-average until the longer side is at most `side`."""
     height, width = picture.shape[:2]
-    if (scale := side / max(height, width)) >= 1:
+    if side >= max(height, width):
         return picture
-    shape = max(1, round(width * scale)), max(1, round(height * scale))
-    return cv2.resize(picture, shape, interpolation=cv2.INTER_AREA)
+    return cv2.resize(picture, shrunk_shape((width, height), side), interpolation=cv2.INTER_AREA)
 
 
 def as_picture(array: ArrayLike) -> Picture:

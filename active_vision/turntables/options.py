@@ -38,6 +38,10 @@ class SourceOptions:
             raise InputError(f"size is {self.size}; give 4 to {MAX_SIZE} pixels.")
         if self.step is not None and not MIN_STEP <= self.step <= 180:
             raise InputError(f"step is {self.step}; give {MIN_STEP} to 180 degrees.")
+        if self.arc is not None and not 0 < self.arc < np.inf:
+            raise InputError(f"arc is {self.arc:g}; give the degrees from first view to last.")
+        if self.period is not None and not 0 < self.period < np.inf:
+            raise InputError(f"period is {self.period:g}; give the seconds that one turn takes.")
         for name, value in vars(self).items():
             if isinstance(value, np.generic):  # a saved run could not record it as JSON
                 object.__setattr__(self, name, value.item())

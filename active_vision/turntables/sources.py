@@ -80,9 +80,9 @@ def open_source(source: PathLike, **options: Any) -> Turntable:
 
         return Photos(str(source), settings)
     if kind == "video":
-        from active_vision.turntables.recorded import open_video
+        from active_vision.turntables.recorded.video import Video
 
-        return open_video(Path(source), settings)
+        return Video(Path(source), settings)
     from active_vision.turntables.simulated import open_simulated
 
     path = builtin_scenes()[str(source)] if source in builtin_scenes() else Path(source)

@@ -11,7 +11,10 @@ from pathlib import Path, PureWindowsPath
 
 from active_vision.errors import InputError
 from active_vision.geometry import Pose
+from active_vision.storage import reading
 from active_vision.turntables.recorded.pictures import fold, some
+
+Row = tuple[str, dict[str, str]]  # its place, such as "line 3", and its cells by column
 
 TABLE_NAME = "views.csv"
 RUN_NAME = "run.json"
@@ -38,24 +41,15 @@ def find_run(folder: Path) -> Path | None:
     return record if views.name == "views" and record.is_file() else None
 
 
-def read_run(record: Path) -> tuple[str, list[tuple[int, dict[str, str]]]]:
+def read_run(record: Path) -> tuple[str, list[Row]]:
     """The name of a run's object, and its saved views as the rows of a table."""
-    try:
+    with reading(record, "run"):
         run = json.loads(record.read_bytes())
         return str(run["source"]["name"]), [
-            (
-                n,
-                {
-                    "file": str(c["image"]),
-                    "angle": str(c["angle"]),
-                    "elevation": str(c["elevation"]),
-                },
-            )
+            (f"capture {n}", {"file": str(c["image"])} | {key: str(c[key]) for key in Pose._fields})
             for n, c in enumerate(run["captures"])
             if c["image"]
         ]
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{record} is not a saved run, or it is damaged.") from error
 
 
 def read_table(
@@ -65,13 +59,10 @@ def read_table(
     beside = {fold(path.name): path for path in folder.iterdir()}
     poses: dict[Path, Pose] = {}
     missing = []
-    unit, rows = (
-        ("capture", read_run(table)[1]) if table.name == RUN_NAME else ("line", _rows(table))
-    )
-    for line, cells in rows:
+    for place, cells in read_run(table)[1] if table.name == RUN_NAME else _rows(table):
         if cells.get("made_up") == "1":  # a morphed view must never pass for a capture
             continue
-        where = f"{table}, {unit} {line}"
+        where = f"{table}, {place}"
         if not cells["file"]:
             raise InputError(f"{where} names no file. Fill it in or delete the row.")
         elevation = _degrees(cells, "elevation", where) if "elevation" in cells else 0.0
@@ -79,7 +70,7 @@ def read_table(
         if abs(elevation) > 90:
             raise InputError(f"{where}: the elevation is {elevation:g}; give -90 to 90 degrees.")
         if (path := _locate(cells["file"], folder, beside)) is None:
-            missing.append(f"{cells['file']} ({unit} {line})")
+            missing.append(f"{cells['file']} ({place})")
         elif (poses.setdefault(path, pose).angle - pose.angle) % 360:
             raise InputError(f"{where} gives {path.name} a second angle. Delete one of its rows.")
     if missing:
@@ -93,8 +84,8 @@ def read_table(
     return poses
 
 
-def _rows(table: Path) -> Iterator[tuple[int, dict[str, str]]]:
-    """The line number and named cells of each row under the header."""
+def _rows(table: Path) -> Iterator[Row]:
+    """Each row under the header."""
     try:
         text = table.read_text(encoding="utf-8-sig")
         # The delimiter is the one that yields the header. Anything above that is a title.
@@ -128,7 +119,7 @@ def _rows(table: Path) -> Iterator[tuple[int, dict[str, str]]]:
                 f"{table}, line {line} has more cells than the header. "
                 "Write decimals with a point, and put a name that has a comma in quotes."
             )
-        yield line, {name: "".join(row[place : place + 1]) for name, place in columns.items()}
+        yield f"line {line}", {name: "".join(row[at : at + 1]) for name, at in columns.items()}
 
 
 def _columns(row: list[str]) -> dict[str, int]:

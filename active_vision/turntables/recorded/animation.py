@@ -16,6 +16,7 @@ class Animation(Clip):
 
     def __init__(self, path: Path) -> None:
         self.path, self.keyframes, self._turns = path, [], 0
+        self._format = av.VideoFormat("rgb24")
         with opened(path, ("GIF", "WEBP")) as image:
             self.shape, self.packets = image.size, getattr(image, "n_frames", 1)
             check_limits(path, *self.shape, self.packets)

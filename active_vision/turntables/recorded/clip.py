@@ -1,17 +1,19 @@
 """Decoding a video file: every frame in order, or one frame again, always upright."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
 import av
+import av.filter
 import numpy as np
 
 from active_vision.errors import InputError
-from active_vision.imaging.pictures import Crop
-from active_vision.turntables.recorded.scaler import Scaler
+from active_vision.imaging.pictures import Crop, Picture
+
+Scaler = Callable[[av.VideoFrame], Picture]
 
 MAX_FRAMES = 20_000
 MAX_FRAME_PIXELS = 40_000_000
@@ -55,6 +57,7 @@ class Clip:
             if (first := next(self._ahead, None)) is None:
                 raise InputError(f"{path} has no frames. Copy or export it again.")
         self._reached = 0
+        self._format: av.VideoFormat = first.format
         self._stored: tuple[int, int] = first.width, first.height
         self._turns: int = round(first.rotation / 90) % 4  # anticlockwise, to be upright
         self.shape: tuple[int, int] = self._stored[::-1] if self._turns % 2 else self._stored
@@ -100,13 +103,29 @@ class Clip:
         self._container, self._ahead, self._reached = None, iter(()), MAX_FRAMES
 
     def scaler(self, box: Crop | None = None, shape: tuple[int, int] | None = None) -> Scaler:
-        """What turns this clip's frames into pictures of `box`, area-averaged down to `shape`."""
+        """What turns this clip's frames into upright pictures of `box`, shrunk to `shape`.
+
+        A frame is cropped and shrunk first, so that converting and turning it cost little.
+        """
         box = box or Crop(0, 0, *self.shape)
         shape, (width, height) = shape or (box.width, box.height), self.shape
         for _ in range(self._turns):  # back to the way that the frames are stored
             box = Crop(height - box.y - box.height, box.x, box.height, box.width)
             shape, width, height = shape[::-1], height, width
-        return Scaler(box, shape, self._turns)
+        graph = av.filter.Graph()
+        graph.link_nodes(
+            graph.add_buffer(None, width, height, self._format, time_base=Fraction(1, 30)),
+            graph.add("crop", f"{box.width}:{box.height}:{box.x}:{box.y}:exact=1"),
+            graph.add("scale", f"{shape[0]}:{shape[1]}:flags=area+full_chroma_int+accurate_rnd"),
+            graph.add("format", "rgb24"),
+            graph.add("buffersink"),
+        ).configure()
+
+        def scale(frame: av.VideoFrame) -> Picture:
+            graph.vpush(frame)
+            return np.ascontiguousarray(np.rot90(graph.vpull().to_ndarray(), self._turns))
+
+        return scale
 
     def _seek(self, number: int) -> av.VideoFrame | None:
         target = self._stamps[number]

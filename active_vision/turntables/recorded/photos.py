@@ -10,17 +10,11 @@ import numpy as np
 
 from active_vision.errors import InputError
 from active_vision.geometry import Pose
-from active_vision.imaging.crop import choose_crop
-from active_vision.imaging.pictures import Crop, Image, Picture, working_image
+from active_vision.imaging.crop import GLANCE_SIZE, choose_crop
+from active_vision.imaging.pictures import Crop, Image, working_image
 from active_vision.storage import PathLike
 from active_vision.turntables.options import SourceOptions
-from active_vision.turntables.recorded.angle_table import (
-    RUN_NAME,
-    find_run,
-    find_table,
-    read_run,
-    read_table,
-)
+from active_vision.turntables.recorded import angle_table
 from active_vision.turntables.recorded.numbering import check_degrees, named_angles, one_series
 from active_vision.turntables.recorded.pictures import (
     inspect_picture,
@@ -29,8 +23,9 @@ from active_vision.turntables.recorded.pictures import (
     read_picture,
     some,
 )
-from active_vision.turntables.recorded.recording import Angles, Recording, check_arc
+from active_vision.turntables.recorded.recording import Angles, Recording
 from active_vision.turntables.recorded.spacing import even_angles
+from active_vision.turntables.view import View
 
 MAX_PICTURES = 20_000
 
@@ -49,7 +44,6 @@ class Photos(Recording):
     """
 
     def __init__(self, source: PathLike, options: SourceOptions) -> None:
-        check_arc(options.arc)
         listed, table, poses = _gather(source)
         if table and options.arc is not None:
             raise InputError(
@@ -69,7 +63,10 @@ class Photos(Recording):
             notes += check_degrees(paths) if options.arc is None else []
         self._shape = shape = _common_shape(paths)
         self.crop = choose_crop(
-            options.crop, shape, len(paths), lambda i: _read(paths[i], shape, None, 320, True)
+            options.crop,
+            shape,
+            len(paths),
+            lambda i: _read(paths[i], shape, None, GLANCE_SIZE, True),
         )
         look = cache(lambda path: _read(path, shape, self.crop, _THUMBNAIL, True))
         stride = math.ceil(
@@ -82,14 +79,12 @@ class Photos(Recording):
         self.paths, self.notes = paths, tuple(notes)
         self._inspect(lambda index: look(paths[index]), stride)
 
-    def _picture(self, index: int) -> Picture:
-        return read_picture(self.paths[index])
+    def _view(self, index: int, pose: Pose) -> View:
+        path = self.paths[index]
+        return View(partial(read_picture, path), *pose, path, mask=partial(read_alpha, path))
 
     def _working_image(self, index: int) -> Image:
         return _read(self.paths[index], self._shape, self.crop, self.size, self.color)
-
-    def _origin(self, index: int) -> dict[str, Any]:
-        return {"path": self.paths[index], "mask": partial(read_alpha, self.paths[index])}
 
     def describe(self) -> dict[str, Any]:
         return super().describe() | {"kind": "photos"}
@@ -98,24 +93,26 @@ class Photos(Recording):
 def source_files(source: PathLike) -> list[Path]:
     """Every file that `Photos` needs: the pictures, then their table and their run's record."""
     listed, table, poses = _gather(source)
-    records = {table, table and find_run(_folder(source))}
+    records = {table, table and angle_table.find_run(_folder(source))}
     return [*(poses or listed), *sorted(filter(None, records))]
 
 
 def _folder(source: PathLike) -> Path:
     """A run's folder stands for its saved views."""
-    return Path(source, "views") if Path(source, RUN_NAME).is_file() else Path(source)
+    return Path(source, "views") if Path(source, angle_table.RUN_NAME).is_file() else Path(source)
 
 
 def _gather(source: PathLike) -> tuple[list[Path], Path | None, dict[Path, Pose]]:
     """The pictures that `source` names, their table, and the poses in it."""
     folder = _folder(source)
     whole_folder = folder.is_dir()
-    table = find_table(folder) if whole_folder else None
+    table = angle_table.find_table(folder) if whole_folder else None
     paths = list_pictures(folder, required=table is None)
     if not whole_folder and len({path.parent for path in paths}) == 1:
-        table = find_table(folder := paths[0].parent)
-    poses = read_table(table, folder, paths, only_these=not whole_folder) if table else {}
+        table = angle_table.find_table(folder := paths[0].parent)
+    poses = (
+        angle_table.read_table(table, folder, paths, only_these=not whole_folder) if table else {}
+    )
     if (count := len(poses or paths)) > MAX_PICTURES:
         raise InputError(
             f"{source} has {count:,} pictures, past the limit of {MAX_PICTURES:,}. "
@@ -127,7 +124,11 @@ def _gather(source: PathLike) -> tuple[list[Path], Path | None, dict[Path, Pose]
 def _name(source: PathLike) -> str:
     path = _folder(source)
     if path.is_dir():
-        return read_run(run)[0] if (run := find_run(path)) else path.resolve().name
+        return (
+            angle_table.read_run(run)[0]
+            if (run := angle_table.find_run(path))
+            else path.resolve().name
+        )
     return path.stem.split("*")[0].split("?")[0].strip(" _-.") or path.parent.resolve().name
 
 
@@ -150,7 +151,7 @@ def _arrange(table: Path, poses: dict[Path, Pose]) -> tuple[list[Path], Angles, 
     """The paths ring by ring, with their angles and their elevations."""
     turned, elevations = np.array(list(poses.values())).T
     radians = 5 < np.ptp(turned) < 6.29 and (turned % 0.01).round(6).any() and len(turned) > 5
-    if radians and not find_run(next(iter(poses)).parent):
+    if radians and not angle_table.find_run(next(iter(poses)).parent):
         raise InputError(f"The angles in {table} span 2 pi, like radians. Give them in degrees.")
     if np.ptp(elevations) <= 1:  # one ring, measured at each view
         elevations[:] = np.median(elevations)

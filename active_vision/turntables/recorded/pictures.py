@@ -27,6 +27,7 @@ MAX_PIXELS = 120_000_000
 _FORMATS = ("JPEG", "PNG", "BMP", "PPM", "TIFF", "WEBP")
 _FORMAT_NAMES = "PNG, JPEG, TIFF, PGM, PPM, BMP or WebP"
 _END_MARKERS = {"JPEG": b"\xff\xd9", "MPO": b"\xff\xd9", "PNG": b"IEND"}
+_DAMAGE = OSError, SyntaxError, ValueError, EOFError, IndexError, struct.error, cv2.error
 # For each EXIF orientation: whether to mirror, then the quarter turns anticlockwise.
 _UPRIGHT = {2: (1, 0), 3: (0, 2), 4: (1, 2), 5: (1, 1), 6: (0, 3), 7: (1, 3), 8: (0, 1)}
 
@@ -133,15 +134,7 @@ def opened(path: Path, formats: tuple[str, ...] = _FORMATS) -> Iterator[ImageFil
         raise InputError(
             f"{path} is not a {_FORMAT_NAMES} picture, or it is damaged. Copy or export it again."
         ) from None
-    except (
-        OSError,
-        SyntaxError,
-        ValueError,
-        EOFError,
-        IndexError,
-        struct.error,
-        cv2.error,
-    ) as error:
+    except _DAMAGE as error:
         if isinstance(error, OSError) and error.strerror:
             raise InputError(f"{path}: {error.strerror}. Check the path.") from error
         raise InputError(

@@ -3,7 +3,6 @@
 import logging
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from active_vision.errors import InputError
 from active_vision.geometry import Pose, ViewSpace, shorter_turn
 from active_vision.geometry.pose import distance
 from active_vision.imaging.defects import blurred, runs, sensor_noise
-from active_vision.imaging.pictures import Image, Picture
+from active_vision.imaging.pictures import Image
 from active_vision.turntables.options import SourceOptions
 from active_vision.turntables.protocol import Turntable
 from active_vision.turntables.recorded.pictures import some
@@ -62,16 +61,12 @@ class Recording(Turntable):
             )
 
     @abstractmethod
-    def _picture(self, index: int) -> Picture:
-        """Decode a view in full."""
+    def _view(self, index: int, pose: Pose) -> View:
+        """A view that is decoded in full only if its picture is asked for."""
 
     @abstractmethod
     def _working_image(self, index: int) -> Image:
         """The working image of a view, by the quickest way."""
-
-    @abstractmethod
-    def _origin(self, index: int) -> dict[str, Any]:
-        """The fields of `View` that say where it came from, and its own transparency."""
 
     def stops(self, start: float = 0.0) -> Angles:
         return self.view_space(start).stops
@@ -106,9 +101,7 @@ class Recording(Turntable):
             offered = some([f"{ring:g}" for ring in self._space.elevations], 8)
             raise InputError(f"{self.name} was recorded at elevation {offered}, not {elevation:g}.")
         index = self._index(Pose(angle, self.elevations[heights.argmin()]))
-        return View(
-            partial(self._picture, index), *self._poses[index].tolist(), **self._origin(index)
-        )
+        return self._view(index, Pose(*self._poses[index].tolist()))
 
     def working_image(self, view: View) -> Image:
         if view.in_memory:
@@ -126,8 +119,3 @@ class Recording(Turntable):
             "whole_turn": self.whole_turn,
             "crop": self.crop and list(self.crop),
         }
-
-
-def check_arc(arc: float | None) -> None:
-    if arc is not None and not 0 < arc < np.inf:
-        raise InputError(f"arc is {arc:g}; give the degrees from the first view to the last.")

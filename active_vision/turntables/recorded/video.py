@@ -1,6 +1,5 @@
 """A clip of a table that turns at a steady speed, as a turntable."""
 
-from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,15 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from active_vision.errors import InputError
-from active_vision.imaging.crop import choose_crop
+from active_vision.geometry import Pose
+from active_vision.imaging.crop import GLANCE_SIZE, choose_crop
 from active_vision.imaging.period import Vector
-from active_vision.imaging.pictures import Image, Picture, working_image
+from active_vision.imaging.pictures import Image, shrunk_shape, working_image
 from active_vision.imaging.thumbnails import Thumbnails, thumbnail
 from active_vision.turntables.options import SourceOptions
 from active_vision.turntables.recorded.animation import Animation
 from active_vision.turntables.recorded.clip import Clip
-from active_vision.turntables.recorded.recording import Angles, Recording, check_arc
+from active_vision.turntables.recorded.recording import Angles, Recording
 from active_vision.turntables.recorded.timing import Timing
+from active_vision.turntables.view import View
 
 _KEPT_BYTES = 256 * 2**20  # of working images; any more are decoded again when needed
 _NEIGHBOURHOOD = 2.0  # degrees within which a sharp frame can stand in for a blurred one
@@ -34,11 +35,8 @@ class Video(Recording):
     """
 
     def __init__(self, path: Path, options: SourceOptions) -> None:
-        check_arc(options.arc)
         if options.period is not None and options.arc is not None:
             raise InputError("--period and --arc both say how fast the table turns. Give one.")
-        if options.period is not None and not 0 < options.period < np.inf:
-            raise InputError(f"period is {options.period:g}; give the seconds that one turn takes.")
         self.size, self.color = options.size, options.color
         self._images: dict[int, Image] = {}
         self._clip = Animation(path) if path.suffix.lower() in (".gif", ".webp") else Clip(path)
@@ -60,16 +58,18 @@ class Video(Recording):
         clip = self._clip
         # Keyframes are quick to reach, if there are enough of them to see all round.
         places = clip.keyframes if len(clip.keyframes) >= 16 else range(max(clip.packets - 2, 1))
-        glance = clip.scaler(shape=_shrunk(clip.shape, 320))
+        glance = clip.scaler(shape=shrunk_shape(clip.shape, GLANCE_SIZE))
         self.crop = choose_crop(
             options.crop,
             clip.shape,
             len(places),
-            lambda i: working_image(glance(clip.frame(places[i])), 320, color=True),
+            lambda i: working_image(glance(clip.frame(places[i])), GLANCE_SIZE, color=True),
         )
         box = clip.shape if self.crop is None else (self.crop.width, self.crop.height)
         # A whole multiple of the working size, with enough detail left to judge sharpness.
-        width, height = np.multiply(_shrunk(box, self.size), max(2, -(-256 // self.size))).tolist()
+        width, height = np.multiply(
+            shrunk_shape(box, self.size), max(2, -(-256 // self.size))
+        ).tolist()
         self._shrink = clip.scaler(
             self.crop, (width, height) if max(width, height) < max(box) else box
         )
@@ -89,22 +89,17 @@ class Video(Recording):
             times.append(time)
         return np.array(times), Thumbnails(thumbnails), np.array(sharpness)
 
-    def _picture(self, index: int) -> Picture:
-        return self._whole(self._clip.frame(self.frames[index]))
+    def _view(self, index: int, pose: Pose) -> View:
+        clip, frame = self._clip, self.frames[index]
+        time = round(self._times[frame].item(), 6)
+        mask = partial(clip.alpha, frame) if isinstance(clip, Animation) else None
+        return View(lambda: self._whole(clip.frame(frame)), *pose, None, frame, time, mask=mask)
 
     def _working_image(self, index: int) -> Image:
         if (image := self._images.get(self.frames[index])) is not None:
             return image.copy()
         picture = self._shrink(self._clip.frame(self.frames[index]))
         return working_image(picture, self.size, self.color)
-
-    def _origin(self, index: int) -> dict[str, Any]:
-        clip, frame = self._clip, self.frames[index]
-        return {
-            "frame": frame,
-            "time": round(self._times[frame].item(), 6),
-            "mask": partial(clip.alpha, frame) if isinstance(clip, Animation) else None,
-        }
 
     def describe(self) -> dict[str, Any]:
         found = {"frames": len(self._times), "period": round(float(self.period), 6)}
@@ -125,8 +120,3 @@ def _sharp_enough(angles: Angles, sharpness: Vector) -> NDArray[np.bool_]:
             where=kept[near], initial=0
         )
     return kept if kept.sum() > 1 else np.ones_like(kept)
-
-
-def _shrunk(shape: Sequence[int], size: int) -> tuple[int, int]:
-    scale = min(1, size / max(shape))
-    return max(1, round(shape[0] * scale)), max(1, round(shape[1] * scale))
