@@ -7,6 +7,8 @@ from active_vision.imaging.pictures import Image
 _SAMPLES = 48  # pixels along each side that a brightness fit looks at
 _WHITE = 0.98
 _AGREEMENT = 0.02  # how far a still pixel may lie from the fit
+# A plain background cannot tell gain from offset. This prefers gain, unless the ground is black.
+_RIDGE = np.diag([1e-6, 1e-4])
 
 
 def match_exposure(image: Image, reference: Image) -> Image:
@@ -66,17 +68,15 @@ def _fit_brightness(image: Image, reference: Image) -> tuple[float, float]:
         return 1.0, 0.0
     # The rim is most likely to be background, so the first guess is its median.
     seed = rim if rim.sum() >= 16 else np.ones_like(rim)
-    gain, offset = float(np.median((y[seed] + 0.02) / (x[seed] + 0.02))), 0.0
-    offset = 0.02 * (gain - 1)
+    gain = float(np.median((y[seed] + 0.02) / (x[seed] + 0.02)))
+    offset, unclipped = 0.02 * (gain - 1), np.maximum(x, y) < _WHITE
+    terms = np.array([x, np.ones_like(x), y - x])
     for tolerance in (2 * _AGREEMENT, _AGREEMENT, _AGREEMENT):
-        still = (np.abs(y - gain * x - offset) < tolerance) & (np.maximum(x, y) < _WHITE)
-        if still.sum() < 16:
+        still = (np.abs(y - gain * x - offset) < tolerance) & unclipped
+        if (count := np.count_nonzero(still)) < 16:
             break
-        # A plain background cannot tell gain from offset. The ridge then prefers gain, unless
-        # the background is black.
-        a, change = x[still], (y - x)[still]
-        normal = [[np.mean(a * a) + 1e-6, a.mean()], [a.mean(), 1 + 1e-4]]
-        rise, offset = np.linalg.solve(normal, [np.mean(a * change), change.mean()])
+        moments = (terms[:2] * still) @ terms.T / count
+        rise, offset = np.linalg.solve(moments[:, :2] + _RIDGE, moments[:, 2])
         gain = 1 + rise
     agreed = np.mean(np.abs(y - gain * x - offset)[seed] < 2 * _AGREEMENT)
     return (float(gain), float(offset)) if agreed > 0.5 and 0.25 < gain < 4 else (1.0, 0.0)
