@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -91,6 +92,7 @@ def test_a_run_short_of_its_threshold_says_so_and_succeeds(command, tmp_path):
     ("words", "cause"),
     [
         (["explore", "dukc"], "duck"),
+        (["explore", "duck", "--views", "many"], "--views"),
         (["explore", ""], "An empty name"),
         (["explore", "y" * 300], "too long"),
         (["explore", "duck", "--out", "y" * 300], "too long"),
@@ -129,14 +131,18 @@ def test_rendered_views_explore_as_the_scene_does(command):
     ]
 
 
-def test_running_out_of_memory_is_explained(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr("active_vision.Eigenspace.residual", lambda *_: np.empty(2**60, np.uint8))
+@pytest.mark.parametrize(
+    ("error", "status", "said"),
+    [(MemoryError, "1", "memory ran out"), (KeyboardInterrupt, "130", "--resume")],
+)
+def test_a_run_cut_short_is_explained(tmp_path, monkeypatch, capsys, error, status, said):
+    monkeypatch.setattr("active_vision.Eigenspace.residual", Mock(side_effect=error))
     words = ["explore", photograph(tmp_path / "drum"), "--out", tmp_path / "run"]
     monkeypatch.setattr(sys, "argv", ["active-vision", *map(str, words)])
     monkeypatch.setattr("logging.Logger.addHandler", lambda *_: None)
-    with pytest.raises(SystemExit, match="1"):
+    with pytest.raises(SystemExit, match=f"^{status}$"):
         main()
-    assert "memory ran out" in capsys.readouterr().err
+    assert said in capsys.readouterr().err
 
 
 def test_the_sphere_is_explored_verified_and_drawn(command, tmp_path):

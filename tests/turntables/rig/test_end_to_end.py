@@ -15,14 +15,17 @@ from click.testing import CliRunner
 
 from active_vision import RunError, explore, open_source
 from active_vision.cli import app
+from active_vision.turntables.rig import scanner
 from tests.turntables.rig.objects import LOPSIDED, PLAIN, angle_error
 
 VIEWS = 6
 PLAN = ["--policy", "even", "--views", VIEWS]
 
 
-def scan(rig, on_capture=None, options=None, **keywords):
+def scan(rig, on_capture=None, options=None, checked=True, **keywords):
+    """A rig that has not been `checked` ends with some more looks, for extra turns."""
     with open_source(rig.file, **options or {}) as table:
+        table.record_check(checked)
         return explore(table, None, "even", views=VIEWS, on_capture=on_capture, **keywords)
 
 
@@ -71,18 +74,20 @@ def test_a_scan_is_true_despite_lag_noise_drift_backlash_and_vibration(
     rehearsal, dialect, tmp_path
 ):
     rig = rehearsal(dialect, lag=6, noise=0.01, drift=0.1, backlash=2, vibration=1)
-    run = scan(rig, out=tmp_path / "run")
+    run = scan(rig, checked=dialect != "grbl", out=tmp_path / "run")
     assert 0.005 < run.noise < 0.015
     assert_true(tmp_path / "run", tolerance=1.75)  # zero lay in the middle of the backlash
 
 
-def test_a_frozen_camera_stops_the_run(rehearsal):
+def test_a_frozen_camera_stops_the_run(rehearsal, monkeypatch):
+    monkeypatch.setattr(scanner, "LONGEST_LAG", 1.0)
     rig = rehearsal(noise=0.01)
     with pytest.raises(RunError, match="is frozen"):
         scan(rig, after(2, lambda: setattr(rig.webcam, "frozen", True)))
 
 
-def test_a_featureless_object_is_scanned_on_the_users_word(rehearsal):
+def test_a_featureless_object_is_scanned_on_the_users_word(rehearsal, monkeypatch):
+    monkeypatch.setattr(scanner, "_ASSUMED_LAG", 0.1)  # this stream has none
     assert (
         len(scan(rehearsal(scene=PLAIN, noise=0.005), options={"featureless": True}).salient) == 1
     )
