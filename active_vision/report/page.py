@@ -70,13 +70,13 @@ class Section:
     blocks: Sequence[Block]
 
 
-def picture_uri(picture: Picture) -> str:
+def picture_uri(picture: Picture, quality: int = 88) -> str:
     """A JPEG as a data URI, from 8 or 16 bits, or from floats in [0, 1]."""
     scale = 255 if picture.dtype.kind == "f" else 255 / np.iinfo(picture.dtype).max
     pixels = cv2.convertScaleAbs(np.maximum(picture, 0), alpha=scale)
     if pixels.ndim == 3:
         pixels = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
-    return _data_uri(cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, 88])[1], "jpeg")
+    return _data_uri(cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, quality])[1], "jpeg")
 
 
 def _data_uri(data: Any, kind: str) -> str:

@@ -1,15 +1,23 @@
 """The report of one run."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from active_vision.exploration import Run
 from active_vision.exploration.threads import one_blas_thread
+from active_vision.geometry import shorter_turn
 from active_vision.report import run_figures, sheets, sphere_figure
 from active_vision.report.facts import explain_policy, run_facts, run_notes, verdict
-from active_vision.report.page import Block, Facts, Section, Table, Text, write_page
+from active_vision.report.page import Block, Facts, Section, Table, Text, picture_uri, write_page
 from active_vision.report.replay import Reconstructor, replay_block
 from active_vision.report.run_figures import is_surface
 from active_vision.storage import PathLike
+
+# In degrees. A frame that is near a kept view gives way to it, which also spares a morph.
+_TURN_STEP, _SNAP = 6, 5
 
 
 @one_blas_thread()
@@ -36,12 +44,15 @@ def write_run_report(run: Run, out: PathLike) -> Path:
     """Write `report.html` and its figures into the folder `out`."""
     folder = Path(out)
     folder.mkdir(parents=True, exist_ok=True)
+    run = sheets.with_thumbnails(run, folder)
     result: list[Block] = [Facts(run_facts(run))]
     if not (run.shortfall or run.verification):
         result.append(
             Text("The estimate rests on the captures alone. To measure it, use --verify.")
         )
-    blocks = [*_path_plots(run, folder), *detail_blocks(run, folder), _capture_table(run)]
+    with ThreadPoolExecutor(1) as thread:  # OpenCV morphs while Matplotlib draws
+        turn = thread.submit(_turn, run)
+        blocks = [*_path_plots(run, folder), *detail_blocks(run, folder), _capture_table(run)]
     units = run.features or ("the pictures" if run.float_pictures else None)
     summary = (
         f"{explain_policy(run.policy)} A residual is the root mean square of what the "
@@ -49,8 +60,24 @@ def write_run_report(run: Run, out: PathLike) -> Path:
         + (f"in the units of {units}." if units else "as a fraction of full scale.")
     )
     sections = [Section("Result", result), Section("The run", blocks)]
-    sentences = [verdict(run), *run_notes(run)]
-    return write_page(folder, run.source["name"], summary, sections, verdict=sentences)
+    opening = {"verdict": [verdict(run), *run_notes(run)], "turn": turn.result()}
+    return write_page(folder, run.source["name"], summary, sections, **opening)
+
+
+def _turn(run: Run) -> dict[str, Any] | None:
+    """The first ring, for the reader to drag round."""
+    if run.estimate or len(run.captures) < 2:
+        return None
+    turn, ring = run.turn(_TURN_STEP), run.elevations[0]
+    fixed = [c.angle for c in run.kept if run.journal.entries[c.entry].asked.elevation == ring]
+    fixed += [turn.angles[0]] if run.whole_turn else [turn.angles[0], turn.angles[-1]]
+    apart = abs(shorter_turn(np.subtract.outer(turn.angles, fixed)))
+    angles = np.where(apart.min(axis=1) < _SNAP, np.take(fixed, apart.argmin(axis=1)), turn.angles)
+    frames = [
+        {"angle": angle, "captured": captured, "picture": picture_uri(picture, quality=75)}
+        for angle, picture, captured in map(turn.make, dict.fromkeys(angles.tolist()))
+    ]
+    return {"frames": frames, "whole": run.whole_turn, "ring": ring, "rings": len(run.elevations)}
 
 
 def _path_plots(run: Run, folder: Path) -> list[Block]:

@@ -4,6 +4,8 @@ import math
 import os
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from urllib.parse import quote
 
@@ -16,49 +18,65 @@ from PIL import ImageDraw, ImageFont
 from active_vision.errors import InputError
 from active_vision.exploration import Capture, Run
 from active_vision.exploration.run import read_record
-from active_vision.imaging.pictures import Crop, Image, Picture, encode_png, shrink
+from active_vision.imaging.pictures import Crop, Image, Picture, as_rgb8, encode_png, shrink
 from active_vision.report import style
 from active_vision.report.facts import SALIENT
 from active_vision.report.page import Pictures
 from active_vision.report.replay import display_scale
 from active_vision.subspace import Eigenspace
-from active_vision.turntables.recorded.pictures import inspect_picture, read_picture
 
 _MOST_BASIS_IMAGES = 16
 _FEWEST_COLUMNS = 8
 _TILE, _GAP, _LABEL = 128, 14, 32  # pixels
-_THUMBNAIL = 160
+_THUMBNAIL = 192
+
+
+def with_thumbnails(run: Run, folder: Path) -> Run:
+    """The same run, whose views have small pictures, and the paths of those saved in `folder`."""
+    saved = read_record(folder)["captures"] if (folder / "run.json").exists() else []
+    files = {(entry["angle"], entry["residual"]): entry["image"] for entry in saved}
+    shown, captures = display_scale(run), []
+
+    def thumbnail(capture: Capture, file: Path | None) -> Picture:
+        if not run.float_pictures:
+            with suppress(InputError):  # the original is gone
+                return as_rgb8(shrink(_original(capture, file, run.source.get("crop")), _THUMBNAIL))
+        return as_rgb8(shrink(shown(capture.image), _THUMBNAIL))
+
+    for capture in run.captures:
+        path = folder / "views" / Path(files.get((capture.angle, capture.residual)) or "").name
+        file = path if path.is_file() else None
+        # Those that are kept are read now, so that two threads never share a file.
+        picture = thumbnail(capture, file) if capture.kept else partial(thumbnail, capture, file)
+        view = capture.view.replace(picture=picture, path=file)
+        captures.append(replace(capture, view=view))
+    return replace(run, captures=tuple(captures))
+
+
+def _original(capture: Capture, file: Path | None, crop: Sequence[int] | None) -> Picture:
+    """The part of it that the engine saw. A recording's is read from as few pixels as will do."""
+    if not (file and capture.origin):
+        return Crop(*crop).apply(capture.view.picture) if crop else capture.view.picture
+    from active_vision.turntables.recorded.pictures import inspect_picture, read_picture
+
+    width, height = inspect_picture(file)
+    box = crop or (0, 0, width, height)
+    picture = read_picture(file, min(max(box[2:]) // _THUMBNAIL, width, height))
+    return Crop(*(int(length * picture.shape[1] / width) for length in box)).apply(picture)
 
 
 def kept_views(run: Run, folder: Path, name: str) -> Pictures:
     """Every one of them. The salient ones also go into a sheet, as the engine sees them."""
     views = [capture for capture in run.captures if capture.kept or capture.salient]
-    saved = read_record(folder)["captures"] if (folder / "run.json").exists() else []
-    files = {(entry["angle"], entry["residual"]): entry["image"] for entry in saved}
     shown, tilts, items, links, sheet = display_scale(run), len(run.elevations) > 1, [], [], []
     for view in sorted(views, key=lambda capture: (capture.elevation, capture.angle)):
         label = f"{view.angle:.4g}°" + (f", {view.elevation:.3g}° up" if tilts else "")
-        picture, file = shown(view.image), files.get((view.angle, view.residual))
-        file = file and folder / "views" / Path(file).name
-        sheet += [(picture, label)] if view.salient else []
-        if not run.float_pictures:
-            with suppress(InputError):  # the original is gone
-                picture = _thumbnail(view, file, run.source.get("crop"))
-        items.append((shrink(picture, _THUMBNAIL), label + ", not salient" * (not view.salient)))
-        links.append(f"views/{quote(os.fsencode(file.name))}" if file else "")
+        sheet += [(shown(view.image), label)] if view.salient else []
+        items.append((view.view.picture, label + ", not salient" * (not view.salient)))
+        links.append(f"views/{quote(os.fsencode(file.name))}" if (file := view.view.path) else "")
     _save_sheet(sheet, folder / f"{name}.png")
     caption = f"The {'salient' if len(sheet) == len(views) else 'kept'} views ({len(views)})."
     return Pictures(items, f"{caption} {SALIENT}", links)
-
-
-def _thumbnail(capture: Capture, file: Path | None, crop: Sequence[int] | None) -> Picture:
-    """The part of the original that the engine saw, from no more pixels than it needs."""
-    if file is None:
-        return Crop(*crop).apply(capture.view.picture) if crop else capture.view.picture
-    width, height = inspect_picture(file)
-    box = crop or (0, 0, width, height)
-    picture = read_picture(file, min(max(box[2:]) // _THUMBNAIL, width, height))
-    return Crop(*(math.ceil(length * picture.shape[1] / width) for length in box)).apply(picture)
 
 
 def basis_images(space: Eigenspace, shape: Sequence[int], folder: Path, name: str) -> Pictures:

@@ -7,7 +7,7 @@ import shutil
 import numpy as np
 import pytest
 
-from active_vision import explore, open_source
+from active_vision import ViewSpace, explore, open_source
 from active_vision.exploration import policies
 from active_vision.imaging.pictures import decode, encode_png
 from active_vision.report.facts import POLICIES, run_notes, verdict
@@ -103,6 +103,40 @@ def test_every_kept_view_is_shown_in_colour_and_opens_its_original(page, tmp_pat
     page.click(".pictures a >> nth=51")
     page.wait_for_url(links[51])
     assert page.evaluate("document.images[0].naturalWidth") == 24
+
+
+def test_the_object_turns_by_mouse_touch_and_keys(show, tmp_path):
+    run = explore(Drum(), 0.05, "even", views=8)
+    page = show(write_run_report(run, tmp_path))
+    assert page.inner_text(".turn strong") == "0°: captured"
+    box = page.locator(".turn img").bounding_box()
+    x, y = box["x"] + 100, box["y"] + 100
+    page.mouse.move(x, y)
+    page.mouse.down()
+    page.mouse.move(x + 24, y)
+    page.mouse.up()
+    page.mouse.move(x + 80, y)
+    assert page.inner_text(".turn strong") == "18°: made up"
+    shown = decode(base64.b64decode(page.get_attribute(".turn img", "src").partition(",")[2]))
+    errors = {angle: np.std(shown[..., 0] - 255 * run.view_at(angle)) for angle in (12, 18, 24)}
+    assert min(errors, key=errors.get) == 18
+    finger = page.context.new_cdp_session(page)
+    for kind, places in (("Start", [x]), ("Move", [x - 20]), ("Move", [x - 32]), ("End", [])):
+        points = [{"x": place, "y": y} for place in places]
+        finger.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": points})
+    page.get_by_text("354°: made up").wait_for()
+    for _ in range(8):
+        page.press(".turn img", "ArrowRight")
+    assert page.inner_text(".turn strong") == "45°: captured"
+
+
+def test_the_object_stops_at_the_ends_of_an_arc(show, tmp_path):
+    run = explore(Drum(), 0.05, "even", views=4, space=ViewSpace.arc(340, 47))
+    page = show(write_run_report(run, tmp_path))
+    for keys, end in ((["ArrowLeft"], 340), (["End", "ArrowRight"], 47)):
+        for key in keys:
+            page.press(".turn img", key)
+        assert page.inner_text(".turn strong") == f"{end}°, the end of the arc: captured"
 
 
 def test_the_verdict_has_digits_enough():
