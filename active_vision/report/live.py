@@ -31,7 +31,7 @@ from active_vision.turntables import View
 _CAMERA_SIZE = 640
 # In seconds. The server paces the page, because browsers slow down the timers of a hidden tab.
 _PACE = 0.25
-_TO_RETURN, _TO_OPEN = 1.0, 5.0  # given to a tab to ask again, and to a browser to start
+_TO_OPEN, _TO_LOAD, _TO_RETURN = 5, 1, 3  # for a browser to start, a tab to ask, and to ask again
 _FAREWELL = 10.0  # the longest wait for the tabs to fetch the ending
 
 
@@ -78,13 +78,8 @@ class LivePage:
     def finish(self, run: Run, report: Path) -> None:
         """Hand over the report itself, since a served page may not link to a file."""
         self._captures = run.captures
-        self.end(
-            "finished",
-            verdict(run),
-            *run_notes(run),
-            path=str(report.resolve()),
-            html=report.read_text("utf-8"),
-        )
+        path, html = str(report.resolve()), report.read_text("utf-8")
+        self.end("finished", verdict(run), *run_notes(run), path=path, html=html)
 
     def end(self, kind: str, *sentences: str, **report: str) -> None:
         self.ending = self.ending or {"kind": kind, "sentences": sentences, "report": report}
@@ -124,7 +119,7 @@ def live_view(
                 if path == f"{root}state":
                     self._send_state(tab)
                 elif path == root:
-                    awaited["opening"] = time.monotonic() + _TO_RETURN
+                    awaited["opening"] = time.monotonic() + _TO_LOAD
                     self._send(html, "text/html")
                 else:
                     self.send_error(404)
