@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from active_vision.export import export_views
     from active_vision.geometry import Camera, Pose, ViewSpace
     from active_vision.recognition import Gallery
+    from active_vision.studies.plan import Plan
+    from active_vision.studies.results import Sweep, load_sweep
+    from active_vision.studies.sweep import sweep
     from active_vision.subspace import Eigenspace, IncrementalLDA
     from active_vision.turntables import Turntable, View, open_source
 
@@ -31,18 +34,22 @@ __all__ = [
     "IncrementalLDA",
     "InputError",
     "Move",
+    "Plan",
     "Policy",
     "Pose",
     "Run",
     "RunError",
     "Scan",
+    "Sweep",
     "Turntable",
     "View",
     "ViewSpace",
     "explore",
     "export_views",
     "load_run",
+    "load_sweep",
     "open_source",
+    "sweep",
 ]
 
 # Names load on first use, so that `--help` and the engine alone do not pay for OpenCV.
@@ -52,6 +59,9 @@ _HOMES = {
     "export": ("export_views",),
     "geometry": ("Camera", "Pose", "ViewSpace"),
     "recognition": ("Gallery",),
+    "studies.plan": ("Plan",),
+    "studies.results": ("Sweep", "load_sweep"),
+    "studies.sweep": ("sweep",),
     "subspace": ("Eigenspace", "IncrementalLDA"),
     "turntables": ("Turntable", "View", "open_source"),
 }

@@ -134,10 +134,10 @@ def write_csv(path: PathLike, rows: Sequence[Mapping[str, Any]]) -> None:
     text = io.StringIO()
     writer = csv.DictWriter(text, dict.fromkeys(key for row in rows for key in row))
     writer.writeheader()
-    writer.writerows({key: _inert(cell) for key, cell in row.items()} for row in rows)
+    writer.writerows({key: inert(cell) for key, cell in row.items()} for row in rows)
     with atomic_write(path) as file:
         file.write(text.getvalue().encode(errors="replace"))
 
 
-def _inert(cell: Any) -> Any:
+def inert(cell: Any) -> Any:
     return f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[=+@-]|[\t\r]", cell) else cell

@@ -1,15 +1,17 @@
-"""`reproduce eigenspace` and `reproduce ilda`."""
+"""`reproduce eigenspace`, `reproduce exploration` and `reproduce ilda`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from active_vision.cli import options as opt
 from active_vision.cli.console import output_folder, print_json, print_table, progress
+from active_vision.errors import RunError
 
 if TYPE_CHECKING:
     from active_vision.studies.reproduce import Reproduction
+    from active_vision.studies.reproduce_exploration import ExplorationReproduction
 
 reproduce = click.Group("reproduce", help="Repeat the experiments of the two papers.")
 
@@ -49,7 +51,31 @@ def ilda(data: str | None, out: Path | None, as_json: bool) -> None:
     _show(result, write_ilda_report(result, folder), as_json)
 
 
-def _show(result: "Reproduction", report: Path, as_json: bool) -> None:
+@reproduce.command(epilog="Each SOURCE is as for sweep. Without any, the scenes of demo are used.")
+@click.argument("sources", metavar="[SOURCE...]", nargs=-1)
+@opt.numbers("--thresholds", metavar="T,T,...", help="[default: nine, from 0.02 to 0.13]")
+@opt.value("--faces", metavar="DATA", help="Labelled pictures of faces, for the claim about them.")
+@opt.out
+@opt.as_json
+@opt.opening(but=("gui", "featureless"))
+def exploration(
+    sources: tuple[str, ...], opening: dict[str, Any], out: Path | None, as_json: bool, **how: Any
+) -> None:
+    """The 1997 paper's sections 3.2 and 3.3: salient views and steps."""
+    from active_vision.report.papers import write_exploration_report
+    from active_vision.studies.reproduce_exploration import reproduce_exploration
+    from active_vision.studies.sweep import DEMO_SCENES
+    from active_vision.turntables import SourceOptions
+
+    folder, options = output_folder(out, "reproduce-exploration"), SourceOptions(**opening)
+    with progress("Reproducing") as update:
+        result = reproduce_exploration(sources or DEMO_SCENES, folder, options, update, **how)
+    _show(result, write_exploration_report(result, folder), as_json)
+    if failures := result.sweep.failures:
+        raise RunError(f"These sources failed, and the rest were judged: {', '.join(failures)}")
+
+
+def _show(result: "Reproduction | ExplorationReproduction", report: Path, as_json: bool) -> None:
     from active_vision.report.papers import claims_table
 
     if as_json:

@@ -13,7 +13,8 @@ from active_vision.errors import InputError, RunError
 
 if TYPE_CHECKING:
     from active_vision.report.sweep import SweepReport
-    from active_vision.studies.object_study import ObjectStudy, Plan
+    from active_vision.studies.object_study import ObjectStudy
+    from active_vision.studies.plan import Plan
 
 _MOST_PRINTED = 20
 _jobs = opt.count(
@@ -36,7 +37,14 @@ def demo(out: Path | None, jobs: int | None, as_json: bool) -> None:
 @click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
 @opt.numbers("--thresholds", metavar="T,T,...", help="[default: five round the derived one]")
 @opt.numbers("--starts", metavar="DEG,DEG,...", default="0,90,180,270")
-@opt.value("--policies", metavar="P,P,...", default="doubling,every,refine,even")
+@opt.value(
+    "--policies",
+    metavar="P,P,...",
+    default="doubling,every,refine,even",
+    help="Also random, or your own as FILE.py:Class or module:Class.",
+)
+@opt.numbers("--views", metavar="N,N,...", help="Spend each of these numbers of captures.")
+@opt.count("--seeds", default=1, help="Repeat each run of a policy that has a seed, as random has.")
 @opt.sphere
 @opt.count(
     "--details", type=click.IntRange(0), default=8, help="Report closely on the first N objects."
@@ -50,13 +58,15 @@ def demo(out: Path | None, jobs: int | None, as_json: bool) -> None:
 def sweep(
     sources: Sequence[str], opening: dict[str, Any], out: Path | None, as_json: bool, **how: Any
 ) -> None:
-    """Compare objects and policies over thresholds and start angles."""
-    from active_vision.studies.object_study import Plan
+    """Compare objects and policies over thresholds, numbers of views and start angles."""
+    from active_vision.studies.plan import Plan
     from active_vision.turntables import SourceOptions
 
     policies = tuple(name.strip() for name in how.pop("policies").split(","))
-    lists = {name: how.pop(name) for name in ("thresholds", "starts", "sphere")}
-    plan = Plan(policies=policies, options=SourceOptions(**opening), **lists)
+    settings = {
+        name: how.pop(name) for name in ("thresholds", "starts", "sphere", "views", "seeds")
+    }
+    plan = Plan(policies=policies, options=SourceOptions(**opening), **settings)
     folder = output_folder(out, "sweep", latest=how["resume"])
     with resumable(folder):
         _run(sources, plan, folder, as_json, **how)
@@ -93,7 +103,7 @@ def _run(sources: Sequence[str], plan: "Plan", folder: Path, as_json: bool, **ho
         from active_vision.report.sweep import object_table, policy_table
 
         for table in (object_table(result), policy_table(result)):
-            if len(table.rows) <= _MOST_PRINTED:
+            if 0 < len(table.rows) <= _MOST_PRINTED:
                 print_table(table.headers, table.rows)
                 print()
         print(f"Report: {page}")

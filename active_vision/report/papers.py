@@ -10,10 +10,17 @@ from matplotlib.ticker import MaxNLocator
 
 from active_vision.report import style
 from active_vision.report.page import Block, Section, Table, Text, write_page
+from active_vision.report.run_figures import save_steps
 from active_vision.report.style import legend, panels, save_figure, styled
+from active_vision.report.sweep_figures import save_dimensions
+from active_vision.storage import file_stem
+from active_vision.studies.claims import free_to_adapt
 from active_vision.studies.reproduce import Reproduction, column
 from active_vision.studies.reproduce_eigenspace import PERCENTS, EigenspaceReproduction
+from active_vision.studies.reproduce_exploration import ExplorationReproduction
+from active_vision.studies.results import group
 
+_MOST_OBJECTS = 8  # whose steps are drawn
 _BATCH = {"color": style.INK, "linestyle": "--", "zorder": 3, "linewidth": 1}
 _UPDATES = {
     "batch": {"label": "Batch SVD", **_BATCH},
@@ -33,8 +40,9 @@ _VARIANTS = Text(
 )
 
 
-def claims_table(result: Reproduction) -> Table:
-    rows = [(paper, measured, "yes" if holds else "no") for paper, measured, holds in result.claims]
+def claims_table(result: Reproduction | ExplorationReproduction) -> Table:
+    words = {True: "yes", False: "no", None: "not judged"}
+    rows = [(paper, measured, words[holds]) for paper, measured, holds in result.claims]
     return Table(["The paper's claim", "Measured", "Holds"], rows)
 
 
@@ -62,6 +70,34 @@ def write_eigenspace_report(result: EigenspaceReproduction, folder: Path) -> Pat
     plots = [save_figure(figure, folder, name, text) for name, (figure, text) in drawn.items()]
     source = "Chandrasekaran, Manjunath, Wang, Winkeler and Zhang (1997), section 3.1"
     return _write(result, folder, "The eigenspace update against the batch SVD", source, plots)
+
+
+def write_exploration_report(result: ExplorationReproduction, folder: Path) -> Path:
+    """Figures 8 to 10 of the 1997 paper, and the plots from one start that it only describes."""
+    sweep, names = result.sweep, result.sweep.names
+    failures = [Text(f"{name} failed: {why}", warning=True) for name, why in sweep.failures.items()]
+    sections = [
+        Section("Claims", [*failures, claims_table(result)]),
+        Section("Dimension", [save_dimensions(sweep, folder)]),
+    ]
+    free = group(free_to_adapt(sweep.records(policy="doubling")), "source")
+    for number, (source, rows) in enumerate(list(free.items())[:_MOST_OBJECTS], 1):
+        captures = group(sweep.captures(source=source, policy="doubling"), "run")
+        starts = list(group(rows, "threshold").values())
+        stem, plots = f"{number}-{file_stem(names[source])}", []
+        for name, runs in (
+            ("starts", starts[len(starts) // 2]),
+            ("thresholds", [s[0] for s in starts]),
+        ):
+            plots.append(save_steps([captures[r["run"]] for r in runs], folder, f"{stem}-{name}"))
+        sections.append(Section(names[source], plots))
+    summary = (
+        "The claims of Chandrasekaran, Manjunath, Wang, Winkeler and Zhang (1997), sections 3.2 "
+        "and 3.3. A setting is one object at one threshold, and is explored from four starts. A "
+        "correlation or an agreement counts from 0.5. An object's steps are shown from each start, "
+        "as in figures 9 and 10, and then from one start at each threshold."
+    )
+    return write_page(folder, "Salient views and adaptive steps", summary, sections)
 
 
 def write_ilda_report(result: Reproduction, folder: Path) -> Path:

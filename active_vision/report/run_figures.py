@@ -18,7 +18,7 @@ from active_vision.studies.steps import DEGREES, step_trend
 
 Records = Sequence[Mapping[str, Any]]
 
-_COLUMNS = ("source", "policy", "threshold", "angle", "elevation", "residual", "salient")
+_COLUMNS = ("policy", "threshold", "angle", "elevation", "residual", "salient")
 _MOST_RINGS = 8
 _STAIRS = "#8fbfdc"
 _SALIENT: dict[str, Any] = {"marker": "o", "color": style.VERMILION, "ls": "none", "zorder": 3}
@@ -104,13 +104,14 @@ def is_surface(run: Run | Records) -> bool:
 
 def read_captures(run: Run | Records) -> dict[str, Any]:
     """The columns that the plots need, as arrays."""
-    records = run.records() if isinstance(run, Run) else run
+    records = _records(run)
     if (count := sum(record["capture"] == 1 for record in records)) != 1:
         raise InputError(
             f"These are the captures of {count} runs. Choose one, by its source, policy, "
             "threshold and start, or by its source and its number in the column `run`."
         )
-    return {name: np.array([record[name] for record in records]) for name in _COLUMNS}
+    columns = {name: np.array([record[name] for record in records]) for name in _COLUMNS}
+    return columns | {"name": str(records[0].get("name", records[0]["source"]))}
 
 
 def mark_captures(ax: Axes, x: Any, y: Any, salient: Any) -> None:
@@ -123,11 +124,20 @@ def label_run(ax: Axes, captures: Mapping[str, Any], place: str) -> None:
     """The axis of angles, a title that names the object and its settings, and the legend."""
     ax.set(xlim=(-3, 363), xticks=range(0, 361, 90), xlabel="Angle (degrees)")
     setting = f"{captures['policy'][0]}, threshold {captures['threshold'][0]:.4g}, {place}"
-    style.set_title(ax, str(captures["source"][0]), setting)
+    style.set_title(ax, captures["name"], setting)
     ax.legend(ncols=2, fontsize="small")
 
 
 def _rings(run: Run | Records) -> tuple[float, ...]:
     if isinstance(run, Run):
         return run.elevations
-    return tuple(dict.fromkeys(record["elevation"] for record in run))
+    return tuple(dict.fromkeys(record["elevation"] for record in _records(run)))
+
+
+def _records(run: Any) -> Records:
+    if isinstance(run, Run):
+        return run.records()
+    records = run.to_dict("records") if hasattr(run, "to_dict") else run  # a data frame
+    if not (isinstance(records, Sequence) and all("capture" in record for record in records)):
+        raise InputError("Give a Run, or the captures of one run, as `Sweep.captures` gives them.")
+    return sorted(records, key=lambda record: record["capture"])

@@ -6,7 +6,7 @@ function with `@styled`, start it with `panels`, and end with `save_figure`.
 
 import math
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -19,6 +19,7 @@ from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.legend import Legend
 from matplotlib.rcsetup import cycler
 from matplotlib.text import Text
 
@@ -32,8 +33,9 @@ COLOURS = (BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY, INK, GREY)
 MARKERS = "osD^vPX*"
 WIDTH = 7.2  # inches: a journal page's two columns
 DPI = 160
-LEGEND: dict[str, Any] = {"columnspacing": 1.3, "handletextpad": 0.5, "frameon": False}
+_LEGEND: dict[str, Any] = {"loc": "upper right", "columnspacing": 1.3, "handletextpad": 0.5}
 _KEY = 7  # letters: the width of a legend's symbol and the space round it
+_NAME = 36  # letters on one line of a legend
 _LINE = 0.18  # inches for a row of a legend
 
 Draw = Callable[[Axes], object]
@@ -97,10 +99,9 @@ def legend(figure: Figure, handles: Sequence[Any], labels: Sequence[str]) -> Non
     columns = len(labels) if sum(lengths) <= room else max(1, int(room / max(lengths)))
     rows = math.ceil(len(labels) / columns)
     keys = figure.legend(
-        handles, labels, loc="upper right", ncols=math.ceil(len(labels) / rows), **LEGEND
+        handles, ["name"] * len(labels), ncols=math.ceil(len(labels) / rows), **_LEGEND
     )
-    for text in keys.get_texts():
-        make_legible(text)
+    _relabel(keys, labels)
     more = _LINE * (rows * max(label.count("\n") + 1 for label in labels) - 1)
     top, bottom = figure.subplotpars.top, figure.subplotpars.bottom
     figure.set_figheight(height + more)
@@ -110,22 +111,42 @@ def legend(figure: Figure, handles: Sequence[Any], labels: Sequence[str]) -> Non
 
 
 def shortened(name: str, most: int) -> str:
-    """A name without its middle, since names that are alike mostly differ at an end."""
-    name = "".join(
-        letter if _font_for(letter) is not None else ascii(letter)[1:-1] for letter in name
-    )
+    """A name without its middle, since names that are alike mostly differ at an end.
+
+    A letter that no installed font has is written as its code.
+    """
+    letters = name.encode(errors="replace").decode()  # a file's name need not be UTF-8
+    name = "".join(ascii(c)[1:-1] if _font_for(c) is None else c for c in letters)
     return name if len(name) <= most else f"{name[: (most - 1) // 2]}…{name[-(most // 2) :]}"
 
 
-def set_title(ax: Axes, name: str, setting: str) -> None:
+def set_title(ax: Axes, name: str, setting: str = "") -> None:
     """A user's name for something, and what is shown of it. On narrow axes they take two lines."""
     room = max(12, int(ax.bbox.width / ax.figure.dpi / _letter_width()))
-    name = shortened(name, room)
-    title = f"{name}: {setting}" if len(name) + len(setting) < room else f"{name}\n{setting}"
-    make_legible(ax.set_title(title, loc="left", fontsize="medium"))
+    parts = [shortened(part, most) for part, most in ((name, room), (setting, room + 8)) if part]
+    title = (": " if len("".join(parts)) < room else "\n").join(parts)
+    _make_legible(ax.set_title(title, loc="left", fontsize="medium"))
 
 
-def make_legible(text: Text) -> None:
+def name_lines(ax: Axes, lines: Mapping[str, Any]) -> None:
+    """A legend of users' names. A long one takes two lines, and no two read the same."""
+    labels = [shortened(name, 2 * _NAME) for name in lines]
+    if len(set(labels)) < len(labels):
+        labels = [
+            f"{number}. {shortened(name, 2 * _NAME - 3)}" for number, name in enumerate(lines, 1)
+        ]
+    keys = ax.legend(lines.values(), ["name"] * len(lines), fontsize="small")
+    _relabel(keys, [f"{label[:_NAME]}\n{label[_NAME:]}".removesuffix("\n") for label in labels])
+
+
+def _relabel(keys: Legend, labels: Sequence[str]) -> None:
+    """Matplotlib would have left out a label that begins with an underscore."""
+    for text, label in zip(keys.get_texts(), labels, strict=True):
+        text.set_text(label)
+        _make_legible(text)
+
+
+def _make_legible(text: Text) -> None:
     """Keep a user's words from being read as mathematics, and find fonts for their letters."""
     fonts = sorted(filter(None, {_font_for(letter) for letter in text.get_text()}))
     text.set(parse_math=False, fontfamily=[*text.get_fontfamily(), *fonts])

@@ -9,10 +9,21 @@ from active_vision.report.page import Block, Section, Table, Text, write_page
 from active_vision.report.run import detail_blocks
 from active_vision.report.run_figures import is_surface, save_steps
 from active_vision.report.sphere_figure import save_sphere
-from active_vision.report.sweep_figures import group, plot_dimensions, plot_policies
+from active_vision.report.sweep_figures import save_dimensions, save_policies
 from active_vision.storage import file_stem
 from active_vision.studies.object_study import ObjectStudy, Row
-from active_vision.studies.sweep import Sweep
+from active_vision.studies.results import Sweep, group
+
+_COLUMNS = {  # of a table of runs: each one's header and format
+    "threshold": ("Threshold", "g"),
+    "views": ("Views", "d"),
+    "start": ("Start", "g"),
+    "seed": ("Seed", "d"),
+    "captures": ("Captures", "d"),
+    "dimension": ("Dimension", "d"),
+    "worst_residual": ("Worst residual", ".4f"),
+    "seconds": ("Seconds", ".4f"),
+}
 
 
 class SweepReport:
@@ -41,7 +52,9 @@ class SweepReport:
             if is_surface(run)
             else save_steps(starts, self._folder, f"{prefix}steps"),
             *_run_tables(study.rows),
-            Text(f"One run in full: {setting}, from {run.start:g}°."),
+            Text(
+                f"One run in full: {setting}, from {run.start:g}°, in {len(run.captures)} captures."
+            ),
             *detail_blocks(run, self._folder, prefix),
         ]
 
@@ -50,12 +63,9 @@ class SweepReport:
             Text(f"{source} failed: {error}", warning=True)
             for source, error in sweep.failures.items()
         ]
-        overview += [
-            plot_dimensions(sweep, self._folder),
-            object_table(sweep),
-            plot_policies(sweep, self._folder),
-            policy_table(sweep),
-        ]
+        if None in group(sweep.rows, "views"):
+            overview += [save_dimensions(sweep, self._folder), object_table(sweep)]
+        overview += [save_policies(sweep, self._folder), policy_table(sweep)]
         sections = [Section("Overview", overview)]
         sections += [
             Section(name, self._blocks[source])
@@ -64,18 +74,22 @@ class SweepReport:
         ]
         objects = "one object" if len(sweep.names) == 1 else f"{len(sweep.names)} objects"
         summary = (
-            f"{len(sweep.rows):,} runs on {objects}, all of them in sweep.csv. A residual is the "
-            "root mean square of what the eigenspace cannot reconstruct, as a fraction of full "
-            "scale. Each worst residual is measured over every angle, captured or not."
+            f"{len(sweep.rows):,} runs on {objects}, all of them in sweep.csv and captures.csv. "
+            "A residual is the root mean square of what the eigenspace cannot reconstruct, which "
+            "for ordinary pictures is a fraction of full scale. Each worst residual is measured "
+            "over every pose, captured or not."
         )
-        return write_page(self._folder, "Threshold sweep", summary, sections)
+        return write_page(self._folder, "Sweep", summary, sections)
 
 
 def object_table(sweep: Sweep) -> Table:
     """Each object at its middle threshold."""
-    policies = list(group(sweep.rows, "policy"))
+    at_thresholds = group(sweep.rows, "views").get(None, [])
+    policies = list(group(at_thresholds, "policy"))
+    if not policies:
+        return Table([], [])
     cells = []
-    for source, rows in group(sweep.rows, "source").items():
+    for source, rows in group(at_thresholds, "source").items():
         thresholds = group(rows, "threshold")
         middle = sorted(thresholds)[(len(thresholds) - 1) // 2]
         runs = group(thresholds[middle], "policy")
@@ -90,40 +104,41 @@ def object_table(sweep: Sweep) -> Table:
 
 
 def policy_table(sweep: Sweep) -> Table:
-    cells = []
     policies = group(sweep.rows, "policy")
-    for policy, rows in policies.items():
-        ratios = [row["worst_residual"] / row["threshold"] for row in rows]
-        cells.append(
-            [
-                policy,
-                f"{geometric_mean(row['captures'] for row in rows):.1f}",
-                f"{geometric_mean(max(1, row['dimension']) for row in rows):.1f}",
-                f"{fmean(ratio <= 1 for ratio in ratios):.0%}",
-                f"{max(ratios):.2f}",
-            ]
+    cells = [
+        [
+            policy if views is None else f"{policy}, {views} views",
+            f"{geometric_mean(row['captures'] for row in rows):.1f}",
+            f"{geometric_mean(max(1, row['dimension']) for row in rows):.1f}",
+            f"{fmean(row['worst_residual'] for row in rows):.4f}",
+            f"{fmean(row['worst_residual'] <= row['threshold'] for row in rows):.0%}",
+            f"{max(row['worst_residual'] / row['threshold'] for row in rows):.2f}",
+        ]
+        for views, runs in group(sweep.rows, "views").items()
+        for policy, rows in group(runs, "policy").items()
+    ]
+    headers = ["Policy", "Captures", "Dimension", "Worst residual"]
+    headers += ["Within threshold", "Worst / threshold"]
+    caption = "All runs. Captures and dimension are geometric means, and the worst residual a mean."
+    if any(row.get("views") for row in sweep.rows):
+        caption += " A run with a set number of views is held to its object's derived threshold."
+    if "refine" in policies and (baselines := [p for p in ("even", "random") if p in policies]):
+        caption += (
+            f" At a threshold, the count that refine found is given to {' and '.join(baselines)}."
         )
-    headers = ["Policy", "Captures", "Dimension", "Within threshold", "Worst / threshold"]
-    caption = "All runs. Captures and dimension are geometric means."
-    if {"even", "refine"} <= set(policies):
-        caption += " Even spacing is given the count that refine found."
     return Table(headers, cells, caption)
 
 
 def _run_tables(rows: Sequence[Row]) -> Iterator[Table]:
-    """Chandrasekaran et al. 1997, tables 3 and 4, with two policies side by side."""
-    policies = list(group(rows, "policy"))
-    for first in range(0, len(policies), 2):
-        pair = policies[first : first + 2]
-        headers = ["Threshold", "Start"]
-        for policy in pair:
-            headers += [f"{policy}: captures", "dimension", "worst residual", "time (ms)"]
-        cells = []
-        for threshold, at_threshold in sorted(group(rows, "threshold").items(), reverse=True):
-            for place, (start, runs) in enumerate(group(at_threshold, "start").items()):
-                cells.append(["" if place else f"{threshold:g}", f"{start:g}°"])
-                for run in (group(runs, "policy")[policy][0] for policy in pair):
-                    cells[-1] += [str(run["captures"]), str(run["dimension"])]
-                    cells[-1] += [f"{run['worst_residual']:.4f}", f"{run['seconds'] * 1000:.1f}"]
-        caption = f"Each run of {' and '.join(pair)}. The time leaves out taking the pictures."
-        yield Table(headers, cells, caption, folded=first > 0)
+    """Chandrasekaran et al. 1997, tables 3 and 4, for each policy."""
+    for place, (policy, runs) in enumerate(group(rows, "policy").items()):
+        columns = {key: column for key, column in _COLUMNS.items() if runs[-1].get(key) is not None}
+        cells = [
+            [
+                "" if run[key] is None else format(run[key], form)
+                for key, (_, form) in columns.items()
+            ]
+            for run in runs
+        ]
+        caption = f"Each run of {policy}. The time leaves out taking the pictures."
+        yield Table([header for header, _ in columns.values()], cells, caption, folded=place > 0)

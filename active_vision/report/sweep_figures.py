@@ -1,124 +1,131 @@
-"""The figures that compare a sweep's objects and policies."""
+"""The plots that compare a sweep's objects and policies."""
 
 import math
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
+from matplotlib.ticker import LogLocator, NullLocator
 
 from active_vision.report import style
 from active_vision.report.page import Plot
-from active_vision.report.style import legend, panels, save_figure, styled
 from active_vision.studies.object_study import Row
-from active_vision.studies.sweep import Sweep
+from active_vision.studies.results import Sweep, group
 
 _MOST_NAMED = len(style.COLOURS)
-_POLICY_COLOURS = dict(zip(("doubling", "refine", "even", "every"), style.COLOURS, strict=False))
+_BUILT_IN = ("doubling", "refine", "even", "every", "random")  # which keep their colours
 
 
-def group(rows: Iterable[Row], key: str) -> dict[Any, list[Row]]:
-    groups = defaultdict(list)
-    for row in rows:
-        groups[row[key]].append(row)
-    return groups
+def plot_dimensions(sweep: Sweep, ax: Axes, policy: str | None = None) -> None:
+    """Basis dimension against threshold (Chandrasekaran et al. 1997, figure 8), for one policy.
 
-
-def _over_starts(rows: Sequence[Row], column: str) -> tuple[Any, Any, Any, Any]:
-    """The thresholds, and a column's mean, least and greatest value at each."""
-    groups = sorted(group(rows, "threshold").items())
-    # Black pictures have a dimension of 0, for which a logarithmic axis has no place.
-    values = np.array([[max(1, row[column]) for row in runs] for _, runs in groups])
-    return [threshold for threshold, _ in groups], values.mean(1), values.min(1), values.max(1)
-
-
-def _log_axis(axis: Any, low: float, high: float) -> None:
-    """Plain numbers on a logarithmic axis, as many as its range has room for."""
-    decades = math.log10(high / max(low, 1e-9))
-    multiples = (1, 1.5, 2, 3, 5, 7) if decades < 1 else (1, 2, 5) if decades < 3.2 else (1,)
-    axis.set_major_locator(LogLocator(subs=multiples))
-    axis.set_minor_locator(NullLocator())
-    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-
-
-def _log_axes(axes: Any) -> None:
-    axes.set(xscale="log", yscale="log")
-    _log_axis(axes.xaxis, *axes.get_xlim())
-    _log_axis(axes.yaxis, *axes.get_ylim())
-
-
-@styled
-def plot_dimensions(sweep: Sweep, folder: Path) -> Plot:
-    """Basis dimension against threshold (Chandrasekaran et al. 1997, figure 8)."""
-    policies = group(sweep.rows, "policy")
-    shown = [name for name in ("every", "doubling") if name in policies] or list(policies)
-    figure, grid = panels(1, len(shown), height=2.6, sharey=True, sharex=True)
-    caption = "Basis dimension against threshold. "
-    for axes, policy in zip(grid, shown, strict=True):
-        curves = [_over_starts(r, "dimension") for r in group(policies[policy], "source").values()]
-        if len(curves) > _MOST_NAMED:
-            lines = [np.column_stack(curve[:2]) for curve in curves]
-            alpha = min(0.6, 4 / len(curves) ** 0.6)
-            axes.add_collection(LineCollection(lines, color=style.BLUE, lw=0.7, alpha=alpha))
-            axes.scatter(*np.vstack(lines).T, s=3, color=style.BLUE, alpha=alpha, lw=0)
-        else:
-            for (x, mean, low, high), colour, marker in zip(
-                curves, style.COLOURS, style.MARKERS, strict=False
-            ):
-                axes.plot(x, mean, color=colour, marker=marker)
-                axes.fill_between(x, low, high, color=colour, alpha=0.2, lw=0)
-        axes.set(title=policy, xlabel="Threshold")
-    _log_axes(grid[0])
-    grid[0].set_ylabel("Basis dimension")
-    if len(sweep.names) > _MOST_NAMED:
-        caption += f"Each line is one of {len(sweep.names)} objects, as its mean over the starts."
+    Each object has a line for its mean over starts and seeds, and a band for their range. Beyond
+    eight objects, they have neither names nor bands. The policy is `refine` or the sweep's first.
+    """
+    policies = list(group(sweep.records(views=None), "policy"))
+    policy = policy or ("refine" if "refine" in policies else policies[0])
+    curves, names = {}, sweep.names
+    for source, rows in group(sweep.records(policy=policy, views=None), "source").items():
+        levels = sorted(group(rows, "threshold").items())
+        # Black pictures have a dimension of 0, for which a logarithmic axis has no place.
+        values = np.array([[max(1, row["dimension"]) for row in runs] for _, runs in levels])
+        curves[names[source]] = [threshold for threshold, _ in levels], values
+    if len(curves) > _MOST_NAMED:
+        lines = [np.column_stack([x, values.mean(axis=1)]) for x, values in curves.values()]
+        alpha = min(0.6, 4 / len(curves) ** 0.6)
+        ax.add_collection(LineCollection(lines, color=style.BLUE, lw=0.7, alpha=alpha))
+        ax.plot(*np.vstack(lines).T, "o", ms=1.7, mew=0, color=style.BLUE, alpha=alpha)
     else:
-        caption += "A line is the mean over the start angles, and its band their range."
-        names = [name if len(name) <= 24 else f"…{name[-23:]}" for name in sweep.names.values()]
-        # Matplotlib cannot draw the stand-ins for bytes of a file's name that are not UTF-8.
-        legend(figure, list(grid[0].lines), [n.encode(errors="replace").decode() for n in names])
-    return save_figure(figure, folder, "dimension", caption)
+        keys = {}
+        for place, (name, (x, values)) in enumerate(curves.items()):
+            (keys[name],) = ax.plot(x, values.mean(axis=1), **(look := _look(place)))
+            ax.fill_between(x, values.min(1), values.max(1), color=look["color"], alpha=0.2, lw=0)
+        style.name_lines(ax, keys)
+    ax.set(xlabel="Threshold", ylabel="Basis dimension", xscale="log", yscale="log")
+    _plain_numbers(ax.xaxis, ax.bbox.width / ax.figure.dpi)
+    _plain_numbers(ax.yaxis, 2 * ax.bbox.height / ax.figure.dpi)
+    style.set_title(ax, policy)
 
 
-@styled
-def plot_policies(sweep: Sweep, folder: Path) -> Plot:
-    """What each policy spends, and how near the threshold it ends."""
-    figure, (cost, promise) = panels(1, 2, height=2.3)
-    policies = group(sweep.rows, "policy")
-    for place, (policy, rows) in enumerate(policies.items()):
-        colour = _POLICY_COLOURS[policy]
-        ratios = np.array([row["worst_residual"] / row["threshold"] for row in rows])
-        curves = [_over_starts(runs, "captures")[1] for runs in group(rows, "source").values()]
-        rungs = min(map(len, curves))
-        cost.plot(
-            np.exp(np.log([curve[:rungs] for curve in curves]).mean(axis=0)),
-            color=colour,
-            marker=style.MARKERS[place],
-            ls="--" if policy == "even" else "-",  # it lies on refine's line
-            ms=2.5 if policy == "even" else 4,
-        )
-        sample = ratios[:: math.ceil(len(ratios) / 400)]
-        sample = np.append(sample, ratios.max()) if len(sample) < len(ratios) else sample
-        jitter = np.random.default_rng(0).uniform(-0.27, 0.27, len(sample))
-        promise.plot(place + jitter, sample, "o", ms=2.4, mew=0, color=colour, alpha=0.55)
-    cost.set(title="Cost", xlabel="Threshold", ylabel="Captures", yscale="log")
-    _log_axis(cost.yaxis, *cost.get_ylim())
-    # Objects may have thresholds of their own, so they are compared rung by rung.
-    labels = [f"{threshold:g}" for threshold in sorted(group(sweep.rows, "threshold"))]
-    if len(labels) > rungs:
-        labels = [str(rung + 1) for rung in range(rungs)]
-        cost.set_xlabel("Each object's thresholds, tightest first")
-    stride = math.ceil(rungs / 7)
-    cost.set_xticks(range(0, rungs, stride), labels[::stride])
-    promise.axhline(1, color=style.INK, lw=0.9, ls=(0, (4, 2)))
-    promise.set(title="Outcome", ylabel="Worst residual / threshold", ylim=(0, None))
-    promise.set_xticks(range(len(policies)), list(policies))
-    legend(figure, list(cost.lines), list(policies))
-    caption = (
-        "Left: captures, as the geometric mean over the objects. Right: a dot for each "
-        "run. Those above the line left some view worse than the threshold."
+def plot_policies(sweep: Sweep, ax: Axes, **where: Any) -> None:
+    """Worst residual against captures, for the runs that `where` chooses from `Sweep.records`.
+
+    A point is the mean of a policy's runs at one threshold, or with one number of views. The band
+    and the bars cover the middle half of them. Objects whose thresholds differ are averaged from
+    the tightest of each to the loosest.
+    """
+    rows, keys = sweep.records(**where), {}
+    swept = group(sweep.rows, "policy")
+    own = [name for name in swept if name not in _BUILT_IN]  # which take the colours left over
+    order = [name if name in swept or not own else own.pop(0) for name in _BUILT_IN] + own
+    for policy, runs in group(rows, "policy").items():
+        look, kinds = _look(order.index(policy)), group(runs, "views")
+        by_threshold = kinds.pop(None, [])
+        if by_threshold:
+            keys[policy] = _curve(ax, _by_threshold(by_threshold), look)
+        if kinds:
+            name = f"{policy}, set views" if by_threshold else policy
+            look |= {"ls": "--", "mfc": "white"} if by_threshold else {}
+            keys[name] = _curve(ax, [kinds[views] for views in sorted(kinds)], look)
+    ax.set(xlabel="Captures", ylabel="Worst residual", xscale="log", ylim=(0, None))
+    _plain_numbers(ax.xaxis, ax.bbox.width / ax.figure.dpi)
+    first, *others = group(rows, "source")
+    style.set_title(ax, f"{1 + len(others)} objects" if others else sweep.names[first])
+    style.name_lines(ax, keys)
+
+
+def save_dimensions(sweep: Sweep, folder: Path) -> Plot:
+    policies = list(group(sweep.records(views=None), "policy"))
+    # The baselines' dimension is only the number of views that they were given.
+    shown = [name for name in policies if name not in ("even", "random")] or policies
+    caption = "Basis dimension against threshold. " + (
+        f"Each line is one of {len(sweep.names)} objects, as its mean over the starts."
+        if len(sweep.names) > _MOST_NAMED
+        else "A line is the mean over the start angles, and its band their range."
     )
-    return save_figure(figure, folder, "policies", caption)
+    draws = [partial(plot_dimensions, sweep, policy=policy) for policy in shown]
+    columns = 2 if len(draws) == 4 else 3
+    return style.save_chart(draws, folder, "dimension", caption, height=2.4, columns=columns)
+
+
+def save_policies(sweep: Sweep, folder: Path) -> Plot:
+    caption = (
+        "Worst residual against captures: lower and further left is better. A point is the mean of "
+        "a policy's runs at one threshold, or with one number of views. The band and the bars "
+        "cover the middle half of those runs, over objects, starts and seeds."
+    )
+    return style.save_chart([partial(plot_policies, sweep)], folder, "policies", caption, height=3)
+
+
+def _by_threshold(rows: list[Row]) -> list[list[Row]]:
+    """Each group holds every object, so that a curve's points can be compared."""
+    objects = [sorted(group(runs, "threshold").items()) for runs in group(rows, "source").values()]
+    return [[row for _, runs in rung for row in runs] for rung in zip(*objects, strict=False)]
+
+
+def _curve(ax: Axes, points: Sequence[list[Row]], look: dict[str, Any]) -> Any:
+    values = np.array([[(row["captures"], row["worst_residual"]) for row in p] for p in points])
+    (x, y), (low, high) = values.mean(axis=1).T, np.quantile(values, [0.25, 0.75], axis=1).mT
+    ax.fill_between(x, low[1], high[1], color=look["color"], alpha=0.09, lw=0)
+    ax.hlines(y, low[0], high[0], color=look["color"], alpha=0.5, lw=0.7)
+    ax.vlines(x, low[1], high[1], color=look["color"], alpha=0.5, lw=0.7)
+    return ax.plot(x, y, zorder=3, **look)[0]
+
+
+def _look(place: int) -> dict[str, Any]:
+    """Beyond the eighth line, colours come again with other markers."""
+    turn, index = divmod(place, _MOST_NAMED)
+    return {"color": style.COLOURS[index], "marker": style.MARKERS[(index + turn) % _MOST_NAMED]}
+
+
+def _plain_numbers(axis: Any, inches: float) -> None:
+    """On a logarithmic axis, as many as its range has room for."""
+    low, high = axis.get_view_interval()
+    room = inches / math.log10(high / low)  # for each power of ten
+    multiples = (1, 1.5, 2, 3, 5, 7) if room > 3.6 else (1, 2, 5) if room > 1.2 else (1,)
+    axis.set(major_locator=LogLocator(subs=multiples), minor_locator=NullLocator())
+    axis.set_major_formatter("{x:g}")

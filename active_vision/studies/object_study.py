@@ -1,62 +1,32 @@
-"""One object's share of a sweep: every policy at every threshold from every start."""
+"""One object's share of a sweep: every run that the plan asks for."""
 
-import itertools
-import math
+import copy
 import time
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from active_vision.errors import InputError
-from active_vision.exploration import Run
+from active_vision.errors import ActiveVisionError, InputError
+from active_vision.exploration import Explorer, Run
 from active_vision.exploration.journal import Entry, Journal
-from active_vision.exploration.policies import make_policy
-from active_vision.exploration.threshold import check_threshold
+from active_vision.exploration.policies import Even, Random, explain_fault
 from active_vision.exploration.view_cache import ViewCache
 from active_vision.geometry import Pose
-from active_vision.geometry.pose import travel
+from active_vision.geometry.pose import Vector, travel
 from active_vision.storage import load_archive, reading, save_archive
+from active_vision.studies.plan import Plan, Trial, by_nearness
 from active_vision.subspace import Eigenspace
-from active_vision.turntables import SourceOptions, View, open_source
+from active_vision.turntables import View, open_source
 from active_vision.turntables.sources import source_kind
 
-FORMAT = 1
+__all__ = ["ObjectStudy", "Plan", "Row", "study_source", "study_views", "take_views"]
 
-# Default thresholds are rungs of one ladder, so that objects can be compared where they overlap.
-_LADDER = (0.004, 0.006, 0.008, 0.011, 0.015, 0.02, 0.03, 0.04, 0.055, 0.075, 0.1, 0.14, 0.2, 0.28)
-_RUNGS = 5
+FORMAT = 2  # which adds the captures
 
 Row = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Plan:
-    """What to run on each source. No thresholds means five round the one derived for it."""
-
-    thresholds: tuple[float, ...] | None = None
-    starts: tuple[float, ...] = (0.0, 90.0, 180.0, 270.0)
-    policies: tuple[str, ...] = ("doubling", "every", "refine", "even")
-    options: SourceOptions = field(default_factory=SourceOptions)
-    sphere: tuple[float, ...] | None = None  # the lowest and highest elevation, in place of a ring
-
-    def __post_init__(self) -> None:
-        for name in ("thresholds", "starts", "sphere"):  # which may come as arrays or ranges
-            if (values := getattr(self, name)) is not None:
-                object.__setattr__(self, name, tuple(map(float, values)))
-        for threshold in self.thresholds or ():
-            check_threshold(threshold, own_units=False)
-        for start in self.starts:
-            Pose.checked((start, 0))
-        for policy in self.policies:
-            make_policy(policy)
-        for name in ("thresholds", "starts", "policies"):
-            values = getattr(self, name)
-            if values is not None and (not values or len(set(values)) < len(values)):
-                raise InputError(f"Give one or more {name}, each once.")
 
 
 @dataclass
@@ -67,25 +37,30 @@ class ObjectStudy:
     rows: list[Row]
     # The first policy's runs from each start, as in `run.json`, nearest the derived threshold.
     examples: list[dict[str, Any]]
-    images: NDArray[np.uint8]  # those of the first example
+    images: NDArray[Any]  # those of the first example: of 8 bits, or floats in their own units
+    # Each capture of each run in turn: angle, elevation, residual, admitted and salient.
+    captures: Vector | None = None
 
     def example_run(self) -> Run:
         """The first example. Its eigenspace is empty, because it never held pixels."""
-        record, journal = self.examples[0], Journal({}, {})
-        for capture, image in zip(record["captures"], self.images / np.float32(255), strict=True):
+        floats = self.images.dtype.kind == "f"
+        record, journal = self.examples[0], Journal({}, {"float": floats})
+        images = self.images if floats else self.images / np.float32(255)
+        for capture, image in zip(record["captures"], images, strict=True):
             pose = Pose(capture["angle"], capture["elevation"])
             journal.append(Entry(pose, View(image, *pose), image))
         return Run.from_record(record, journal, Eigenspace())
 
     def save(self, path: Path) -> None:
-        header = asdict(self)
-        save_archive(path, "sweep part", FORMAT, header, {"images": header.pop("images")})
+        header = dict(vars(self))
+        arrays = {name: header.pop(name) for name in ("images", "captures")}
+        save_archive(path, "sweep part", FORMAT, header, arrays)
 
     @classmethod
     def load(cls, path: Path) -> Self:
         header, arrays = load_archive(path, "sweep part", FORMAT)
         with reading(path, "sweep part"):
-            return cls(**header, images=arrays["images"])
+            return cls(**header, images=arrays["images"], captures=arrays.get("captures"))
 
 
 def take_views(source: str, plan: Plan, part: tuple[int, int] = (0, 1)) -> ViewCache:
@@ -101,44 +76,74 @@ def study_source(source: str, plan: Plan, detailed: bool) -> ObjectStudy:
 
 
 def study_views(cache: ViewCache, plan: Plan, detailed: bool) -> ObjectStudy:
-    derived = cache.derived_threshold()
-    ladder = [rung for rung in _LADDER if rung > 1.5 * cache.noise] or [derived]
-    thresholds = plan.thresholds or sorted(_by_nearness(ladder, derived)[:_RUNGS])
-    telling = _by_nearness(thresholds, derived)[0]
-    rows: dict[str, list[Row]] = {policy: [] for policy in plan.policies}
+    try:
+        return _study_views(replace(cache, features=plan.features), plan, detailed)
+    except ActiveVisionError:
+        raise
+    except Exception as error:  # here, where the line of the user's policy is still known
+        raise explain_fault(error) from error
+
+
+def _study_views(cache: ViewCache, plan: Plan, detailed: bool) -> ObjectStudy:
+    plan.check_thresholds(cache.own_units)
+    trials = list(plan.trials(cache))
+    shown = _examples(trials, cache.derived_threshold()) if detailed else []
+    rows: dict[int, Row] = {}
+    captures: dict[int, Vector] = {}
     examples: list[Run] = []
-    for threshold, start in itertools.product(thresholds, plan.starts):
-        # Even spacing goes last, to spend what refine spent: like is then compared with like.
-        for policy in sorted(plan.policies, key=lambda name: name == "even"):
-            views = (
-                rows["refine"][-1]["captures"] if policy == "even" and "refine" in rows else None
-            )
-            rows[policy].append(_row(cache, threshold, policy, start, views))
-            if detailed and threshold == telling and policy == plan.policies[0]:
-                verify = not examples and cache.spaces[0]  # only the first is shown in full
-                examples.append(
-                    cache.follow(threshold, policy, start, views=views, verify=verify).result()
-                )
+    spent: dict[tuple[float, float], int] = {}  # by refine, at each threshold and start
+    # Refine goes first, so that the baselines can spend what it spent: like is compared with like.
+    for number in sorted(range(len(trials)), key=lambda n: trials[n].policy.name != "refine"):
+        policy, threshold, views, start = trial = trials[number]
+        if views is None and type(policy) in (Even, Random):
+            views = spent.get((threshold, start))
+        if shown[:1] == [number]:  # the one that is shown in full
+            examples.append(cache.replay(threshold, copy.deepcopy(policy), start, views=views))
+        began = time.perf_counter()
+        explorer = cache.follow(threshold, policy, start, views=views)
+        seconds = time.perf_counter() - began
+        captures[number] = _captures(explorer)
+        rows[number] = _row(cache, trial, explorer, seconds) | {
+            "salient_views": int(captures[number][:, -1].sum()),
+            "run": number + 1,
+            **(plan.measure(cache, explorer) if plan.measure else {}),
+        }
+        if policy.name == "refine" and views is None:
+            spent[threshold, start] = rows[number]["captures"]
+        if number in shown[1:]:
+            examples.append(explorer.result())
     images = np.array([capture.image for run in examples[:1] for capture in run.captures])
     return ObjectStudy(
         cache.source["name"],
-        list(itertools.chain(*rows.values())),
+        [rows[number] for number in sorted(rows)],
         [run.to_record() for run in examples],
-        np.rint(images * 255).astype(np.uint8),
+        images if cache.float_pictures else np.rint(images * 255).astype(np.uint8),
+        np.vstack([captures[number] for number in sorted(rows)]),
     )
 
 
-def _by_nearness(thresholds: Sequence[float], target: float) -> list[float]:
-    return sorted(thresholds, key=lambda threshold: abs(math.log(threshold / target)))
+def _examples(trials: list[Trial], derived: float) -> list[int]:
+    """The runs that differ from the very first only in their start, and in a telling threshold."""
+    kinds = [(trial.policy.name, trial.policy.seed, trial.views) for trial in trials]
+    alike = [number for number, kind in enumerate(kinds) if kind == kinds[0]]
+    telling = by_nearness([trials[number].threshold for number in alike], derived)[0]
+    return [number for number in alike if trials[number].threshold == telling]
 
 
-def _row(cache: ViewCache, threshold: float, policy: str, start: float, views: int | None) -> Row:
-    began = time.perf_counter()
-    explorer = cache.follow(threshold, policy, start, views=views)
-    seconds, residuals = time.perf_counter() - began, cache.residuals(explorer.eigenspace)
+def _captures(explorer: Explorer) -> Vector:
+    captures = explorer.scan.captures
+    table = np.array([(c.angle, c.elevation, c.residual, c.admitted, False) for c in captures])
+    if (salient := explorer.policy.salient(explorer.scan)) is None:  # concluding takes longer
+        salient = [n for n, capture in enumerate(explorer.result().captures) if capture.salient]
+    table[list(salient), -1] = True
+    return table
+
+
+def _row(cache: ViewCache, trial: Trial, explorer: Explorer, seconds: float) -> Row:
+    residuals = cache.residuals(explorer.eigenspace)
     return {
-        "policy": policy,
-        "threshold": threshold,
+        "policy": trial.policy.name,
+        "threshold": trial.threshold,
         "start": explorer.scan.space[0].angle,
         "captures": len(explorer.scan.captures),
         "dimension": explorer.eigenspace.rank,
@@ -147,4 +152,7 @@ def _row(cache: ViewCache, threshold: float, policy: str, start: float, views: i
         "seconds": round(seconds, 5),
         "renderer": cache.source.get("renderer"),
         "travel": round(travel(explorer.scan.poses), 3),
+        "views": trial.views,
+        "seed": None if trial.policy.seed is None else int(trial.policy.seed),
+        "name": cache.source["name"],
     }

@@ -15,7 +15,7 @@ class Claim(NamedTuple):
 
     paper: str
     measured: str
-    holds: bool
+    holds: bool | None  # None if the data given cannot tell
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Reproduction:
 
     def save(self, folder: Path, name: str) -> None:
         write_csv(folder / f"{name}.csv", self.rows)
-        write_csv(folder / "claims.csv", [claim._asdict() for claim in self.claims])
+        save_claims(folder, self.claims)
 
     def summary(self) -> dict[str, Any]:
         return {
@@ -36,6 +36,10 @@ class Reproduction:
             "claims": [claim._asdict() for claim in self.claims],
             "rows": self.rows,
         }
+
+
+def save_claims(folder: Path, claims: list[Claim]) -> None:
+    write_csv(folder / "claims.csv", [claim._asdict() for claim in claims])
 
 
 def column(rows: list[dict[str, Any]], name: str, **where: Any) -> np.ndarray:

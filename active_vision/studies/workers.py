@@ -2,14 +2,18 @@
 
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Executor, Future, wait
+from contextlib import suppress
 from functools import partial
+from types import ModuleType
 from typing import Any, TypeVar
 
 from active_vision.errors import InputError, RunError
+from active_vision.exploration.policies import is_users_file
 from active_vision.exploration.threads import one_blas_thread
 from active_vision.studies.parcel import Parcel
 
@@ -29,24 +33,45 @@ class ClusterLostError(RunError):
 
 
 class LocalWorkers:
-    """A pool of processes. Calls block, and up to `count` threads may make them at once."""
+    """Processes of this machine. Calls block, and up to `count` threads may make them at once.
+
+    Each process has an executor to itself, so that a crash costs no other task.
+    """
 
     def __init__(self, jobs: int | None = None) -> None:
         from joblib import cpu_count
 
         self.count = jobs or cpu_count()
-        self._pools: list[Any] = []
+        self._executors: list[Any] = []
+        self._idle: list[tuple[Any, int]] = []  # each with the number of tasks that it has done
         self._lock, self._closed = threading.Lock(), False
-        self._pool, self._tasks = self._new_pool(self.count), 0
 
     def call(self, task: Callable[..., Result], *arguments: Any) -> Result:
-        from joblib.externals.loky import BrokenProcessPool
+        from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
-        for alone in (False, True):  # a crash breaks the pool, so each task then tries in its own
-            try:
-                return self._submit(partial(task, *arguments), alone).result()
-            except BrokenProcessPool:
-                continue
+        for _ in range(2):
+            with self._lock:
+                if self._closed:
+                    raise CancelledError
+                if not self._idle:
+                    serve = partial(_serve, os.getpid())
+                    self._executors.append(
+                        ProcessPoolExecutor(1, initializer=serve, env=_ONE_THREAD)
+                    )
+                    self._idle.append((self._executors[-1], 0))
+                executor, done = self._idle.pop()
+                future: Future[Result] = Future()
+                try:
+                    future = executor.submit(task, *arguments)
+                except BrokenProcessPool as error:  # it died while it was idle
+                    future.set_exception(error)
+            crashed = isinstance(future.exception(), BrokenProcessPool)
+            if crashed or done + 1 == _TASKS_IN_A_LIFE:
+                executor.shutdown(kill_workers=True)  # before its successor takes memory
+            else:
+                self._idle.append((executor, done + 1))
+            if not crashed:
+                return future.result()
         raise RunError("Its worker process died, perhaps for want of memory.")
 
     def call_on_source(self, task: Callable[..., Result], source: str, *arguments: Any) -> Result:
@@ -55,29 +80,8 @@ class LocalWorkers:
     def close(self) -> None:
         with self._lock:
             self._closed = True
-        for pool in self._pools:
-            pool.shutdown(kill_workers=True)
-
-    def _submit(self, task: Callable[[], Result], alone: bool) -> Future[Result]:
-        with self._lock:
-            if self._closed:
-                raise CancelledError
-            if alone or self._tasks == _TASKS_IN_A_LIFE * self.count:
-                self._pool, self._tasks = self._new_pool(self.count), 0
-            self._tasks += 1
-            return (self._new_pool(1) if alone else self._pool).submit(task)
-
-    def _new_pool(self, count: int) -> Executor:
-        """Its workers end when they have had no work for a second."""
-        from joblib.externals.loky import ProcessPoolExecutor
-
-        self._pools.append(
-            ProcessPoolExecutor(
-                count, timeout=1, initializer=partial(_serve, os.getpid()), env=_ONE_THREAD
-            )
-        )
-        pool: Executor = self._pools[-1]
-        return pool
+        for executor in self._executors:
+            executor.shutdown(kill_workers=True)
 
 
 def _serve(parent: int) -> None:
@@ -98,6 +102,7 @@ class DaskWorkers:
 
     def __init__(self, address: str, jobs: int | None = None) -> None:
         try:
+            import cloudpickle
             from distributed import Client
             from distributed.comm import get_address_host
         except ImportError as error:
@@ -114,6 +119,16 @@ class DaskWorkers:
             raise InputError(f"The scheduler at {address} has no workers. Start some.") from error
         self.count = jobs or len(self._client.nthreads())
         self._executor: Executor = self._client.get_executor(pure=False)
+        # A policy from a module that is not installed must take its code with it.
+        self._own_modules = {
+            module
+            for name, module in list(sys.modules.items())
+            if type(module) is ModuleType
+            and module.__name__ == name
+            and is_users_file(getattr(module, "__file__", None) or "")
+        }
+        for module in self._own_modules:
+            cloudpickle.register_pickle_by_value(module)
 
     def call(self, task: Callable[..., Result], *arguments: Any) -> Result:
         from distributed import KilledWorker
@@ -141,6 +156,11 @@ class DaskWorkers:
         return result
 
     def close(self) -> None:
+        import cloudpickle
+
+        for module in self._own_modules:
+            with suppress(ValueError):  # if another sweep has done so
+                cloudpickle.unregister_pickle_by_value(module)
         closing = threading.Thread(target=self._client.close, daemon=True)
         closing.start()
         closing.join(5)  # it would wait long for a scheduler that has gone

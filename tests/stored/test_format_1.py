@@ -1,12 +1,25 @@
 """Files saved at format 1 must open for ever. Never remake them: add a folder for a new format."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from active_vision import Eigenspace, Gallery, IncrementalLDA, load_run, open_source
-from tests.drum import Drum
+from active_vision import (
+    Eigenspace,
+    Gallery,
+    IncrementalLDA,
+    InputError,
+    Plan,
+    load_run,
+    load_sweep,
+    open_source,
+    sweep,
+)
+from active_vision.report.sweep import SweepReport
+from active_vision.turntables import SourceOptions
+from tests.drum import Drum, photograph
 
 FOLDER = Path(__file__).parent / "format-1"
 SAMPLES = np.array(
@@ -42,3 +55,21 @@ def test_gallery():
     with open_source("rocket", size=32) as table:
         match = Gallery.load(FOLDER / "gallery.npz").recognize(table.capture(90).picture)
     assert (match.name, match.angle) == ("rocket", pytest.approx(90, abs=2))
+
+
+def test_a_sweep_loads_and_resumes_beside_a_new_source(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(Path(__file__).parent / "format-1/sweep", "out")
+    rows = load_sweep("out").rows
+    assert (len(rows), rows[0]["source"], rows[0]["threshold"]) == (16, "drum", 0.05)
+    with pytest.raises(InputError, match="does not hold these runs"):
+        load_sweep("out").captures()
+    sources = ["drum", str(photograph(Path("new"), step=30))]  # the first is no longer there
+    plan, report = (
+        Plan((0.05, 0.1), (0, 90), options=SourceOptions(8)),
+        SweepReport(Path("out"), sources),
+    )
+    resumed = sweep(sources, plan, "out", resume=True, jobs=1, details=0, on_source=report.add)
+    assert resumed.records(source="drum") == rows
+    assert {capture["source"] for capture in resumed.captures()} == {"new"}
+    assert "One run in full" in report.write(resumed).read_text()

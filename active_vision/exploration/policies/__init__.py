@@ -7,7 +7,7 @@ import sysconfig
 import traceback
 from pathlib import Path
 
-from active_vision.errors import InputError
+from active_vision.errors import ActiveVisionError, InputError, RunError
 from active_vision.exploration.policies.base import Move, Policy
 from active_vision.exploration.policies.compact import Compact
 from active_vision.exploration.policies.doubling import Doubling
@@ -74,14 +74,15 @@ def _load(reference: str) -> Policy:
     return policy
 
 
-def explain_fault(error: Exception) -> str:
-    """An error in one line, with the last place in the user's own code that it passed."""
-    places = [
-        f" (line {frame.lineno} of {frame.filename})"
-        for frame in traceback.extract_tb(error.__traceback__)
-        if is_users_file(frame.filename)
-    ]
-    return f"{type(error).__name__}: {error}{''.join(places[-1:])}"
+def explain_fault(error: Exception) -> ActiveVisionError:
+    """An error in one line. If it passed through the user's own code, it names that line."""
+    message = f"{type(error).__name__}: {error}"
+    for frame in reversed(traceback.extract_tb(error.__traceback__)):
+        sent = frame.filename == "<dynamic-code>"  # as cloudpickle marks what a worker was sent
+        if sent or is_users_file(frame.filename):
+            file = "your code" if sent else frame.filename
+            return InputError(f"{message} (in {frame.name}, at line {frame.lineno} of {file})")
+    return RunError(message)
 
 
 def is_users_file(file: str) -> bool:

@@ -1,0 +1,81 @@
+"""What the public plots put on the caller's axes."""
+
+import warnings
+
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+
+from active_vision import InputError, Sweep, explore, plots
+from active_vision.report import style
+from tests.drum import Drum
+
+
+@pytest.fixture
+def ax():
+    return Figure(layout="constrained").subplots()
+
+
+def line(ax, label):
+    return next(line.get_xydata() for line in ax.lines if line.get_label() == label)
+
+
+def row(source="a", policy="refine", threshold=0.05, views=None, **columns):
+    return {"source": source, "policy": policy, "threshold": threshold, "views": views, **columns}
+
+
+def test_steps_are_the_gaps_and_the_trend_lies_between_them(ax):
+    angles = (90 + np.cumsum([0, *[4, 16] * 17])) % 360
+    records = [
+        row("mug", capture=n, angle=angle, elevation=0, residual=0, salient=n % 2 == 0)
+        for n, angle in enumerate(angles, 1)
+    ]
+    plots.plot_steps(records[::-1], ax)
+    assert ax.get_title("left") == "mug: refine, threshold 0.05, from 90°"
+    assert line(ax, "Salient view").tolist() == [[angle, 4] for angle in angles[1::2]]
+    assert line(ax, "Trend")[270, 1] == pytest.approx(4**0.2 * 16**0.8, rel=0.01)
+    assert np.isnan(line(ax, "Trend")[71:90, 1]).all()  # where no step led
+    with pytest.raises(InputError, match="2 runs"):
+        plots.plot_steps(records * 2, ax)
+
+
+@pytest.mark.parametrize("plot", [plots.plot_steps, plots.plot_residuals, plots.plot_sphere])
+def test_a_run_and_its_records_give_the_same_marks(plot):
+    run, (one, other) = explore(Drum(step=5), 0.03), Figure().subplots(2)
+    plot(run, one)
+    plot(run.records(), other)
+    assert len(line(one, "Salient view")) >= len(run.salient) - 1 > 0
+    assert np.array_equal(line(one, "Salient view"), line(other, "Salient view"))
+
+
+def test_policies_are_drawn_as_worst_residual_against_captures(ax, tmp_path):
+    rows = [
+        row(views=views, captures=views, worst_residual=(1 + seed) / views)
+        for views in (20, 10)
+        for seed in range(5)
+    ]
+    plots.plot_policies(Sweep(tmp_path, rows), ax)
+    assert ax.lines[0].get_xydata() == pytest.approx(np.array([[10, 0.3], [20, 0.15]]))
+    assert ax.collections[-1].get_segments()[0] == pytest.approx(np.array([[10, 0.2], [10, 0.4]]))
+
+
+def test_names_stay_whole_distinct_and_drawable(ax, tmp_path):
+    long = "a" * 50
+    names = ["_first", "$x^$", "Жук", "杯", "碗", f"{long}1{long}", f"{long}2{long}"]
+    rows = [
+        row(name, policy, dimension=len(policy)) for name in names for policy in ("every", "refine")
+    ]
+    plots.plot_dimensions(Sweep(tmp_path, rows), ax)
+    assert ax.lines[0].get_xydata().tolist() == [[0.05, len("refine")]]
+    labels = [text.get_text() for text in ax.get_legend().texts]
+    assert labels[:3] == ["1. _first", "2. $x^$", "3. Жук"]
+    assert labels[3] in ("4. 杯", r"4. \u676f")
+    with warnings.catch_warnings(action="error"):  # as of a glyph that is missing
+        ax.figure.savefig(tmp_path / "names.png")
+    narrow = style.chart(
+        [lambda ax: plots.plot_dimensions(Sweep(tmp_path, rows), ax)], 2, width=3.5
+    )
+    narrow.draw_without_rendering()
+    keys = narrow.legends[0].get_window_extent()
+    assert keys.x0 >= 0
+    assert keys.y0 >= narrow.axes[0].get_tightbbox().y1
