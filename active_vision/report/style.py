@@ -35,8 +35,8 @@ WIDTH = 7.2  # inches: a journal page's two columns
 DPI = 160
 _LEGEND: dict[str, Any] = {"loc": "upper right", "columnspacing": 1.3, "handletextpad": 0.5}
 _KEY = 7  # letters: the width of a legend's symbol and the space round it
-_NAME = 36  # letters on one line of a legend
-_LINE = 0.18  # inches for a row of a legend
+_NAME = 40  # letters on one line of a legend
+_ROW = 0.18  # inches: the height of the legend that `panels` leaves room for
 
 Draw = Callable[[Axes], object]
 
@@ -102,7 +102,7 @@ def legend(figure: Figure, handles: Sequence[Any], labels: Sequence[str]) -> Non
         handles, ["name"] * len(labels), ncols=math.ceil(len(labels) / rows), **_LEGEND
     )
     _relabel(keys, labels)
-    more = _LINE * (rows * max(label.count("\n") + 1 for label in labels) - 1)
+    more = keys.get_window_extent().height / figure.dpi - _ROW
     top, bottom = figure.subplotpars.top, figure.subplotpars.bottom
     figure.set_figheight(height + more)
     figure.subplots_adjust(
@@ -136,7 +136,10 @@ def name_lines(ax: Axes, lines: Mapping[str, Any]) -> None:
             f"{number}. {shortened(name, 2 * _NAME - 3)}" for number, name in enumerate(lines, 1)
         ]
     keys = ax.legend(lines.values(), ["name"] * len(lines), fontsize="small")
-    _relabel(keys, [f"{label[:_NAME]}\n{label[_NAME:]}".removesuffix("\n") for label in labels])
+    cuts = [len(label) // 2 if len(label) > _NAME else 0 for label in labels]
+    _relabel(
+        keys, [f"{a[:cut]}\n{a[cut:]}" if cut else a for a, cut in zip(labels, cuts, strict=True)]
+    )
 
 
 def _relabel(keys: Legend, labels: Sequence[str]) -> None:

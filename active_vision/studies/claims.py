@@ -16,7 +16,7 @@ from active_vision.studies.steps import agreement, step_correlation
 
 # From tables 3 and 4: their dimensions as means over the starts, their highest ratio of worst
 # residual to threshold, and a range of dimension that eight of their nine settings stay within.
-_FEWEST, _MOST, _NEAR, _LITTLE = 1.5, 24, 1.32, 0.25
+_FEWEST, MOST_VIEWS, _NEAR, _LITTLE = 1.5, 24, 1.32, 0.25
 _UNLIKELY, _FAIRLY_CONSTANT, _ALIKE, _MUCH_LARGER = 0.1, 0.1, 0.5, 2  # our reading of its words
 _LEAST_CAPTURES = 18  # twice as many as doubling takes of an object that never changes
 
@@ -27,7 +27,9 @@ NO_SETTING: Finding = "No threshold gives runs that can show it", None
 def like_the_papers(every: list[Row]) -> list[Row]:
     """The runs of the settings that have as many salient views as those in the paper's tables."""
     settings = sets(every, "source", "threshold")
-    return [r for runs in settings if _FEWEST <= _mean(runs, "dimension") <= _MOST for r in runs]
+    return [
+        r for runs in settings if _FEWEST <= _mean(runs, "dimension") <= MOST_VIEWS for r in runs
+    ]
 
 
 def free_to_adapt(doubling: list[Row]) -> list[Row]:
