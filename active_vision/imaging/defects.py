@@ -5,11 +5,8 @@ from itertools import pairwise
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
-from active_vision.imaging.pictures import Image, shrink
-
-Mask = NDArray[np.bool_]
+from active_vision.imaging.pictures import Image, Mask, shrink
 
 _BLOCK = 8  # pixels along the side of a patch whose noise is measured
 _NOISIEST = 10 / 255  # more than any camera leaves in a working image, so it must be texture

@@ -49,9 +49,8 @@ def exposure_gains(images: Image) -> Image:
     ratios = ratios[:, change <= np.quantile(change, 0.25)]
     gains = np.median(ratios, axis=1, keepdims=True).clip(0.25, 4)
     if np.quantile(np.abs(ratios / gains - 1), 0.75) > _AGREEMENT:
-        gains = (pixels.mean(axis=1, keepdims=True) + _AGREEMENT) / (
-            usual.mean(axis=0) + _AGREEMENT
-        )
+        means = pixels.mean(axis=1, keepdims=True)
+        gains = (means + _AGREEMENT) / (usual.mean(axis=0) + _AGREEMENT)
     return np.asarray(gains[:, None], np.float32)
 
 

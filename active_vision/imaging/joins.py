@@ -11,10 +11,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from active_vision.imaging.defects import Mask, runs, sharpness
+from active_vision.imaging.defects import runs, sharpness
 from active_vision.imaging.exposure import match_gain
 from active_vision.imaging.flow import dense_flow, warp
-from active_vision.imaging.pictures import Image, shrink
+from active_vision.imaging.pictures import Image, Mask, shrink
 
 Separation = NDArray[np.float64]  # a mismatch and a length
 

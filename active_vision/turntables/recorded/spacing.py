@@ -43,11 +43,9 @@ def even_angles(
         raise InputError(f"--arc {arc:g} leaves one picture in a turn. Give a smaller arc.")
     paths, hidden = paths[: len(angles)], np.zeros(len(angles), bool)
     if arc is None and len(paths) >= _FEWEST:
-        if (
-            stride == 1
-            and len(paths) > 2 * _FEWEST
-            and (hidden := obstructed([look(path) for path in paths])).any()
-        ):
+        if stride == 1 and len(paths) > 2 * _FEWEST:
+            hidden = obstructed([look(path) for path in paths])
+        if hidden.any():
             names = some([paths[index].name for index in np.flatnonzero(hidden)], 8)
             notes.append(f"Something comes into the picture in {names}: left out.")
         _refuse_breaks(paths, look, stride, {paths[index] for index in np.flatnonzero(hidden)})
@@ -91,13 +89,10 @@ def _refuse_breaks(paths: list[Path], look: Look, stride: int, hidden: set[Path]
 
     steps = long_steps([look(path) for path in paths[::stride]])
     if stride > 1:  # look closer wherever a stride is long
-        steps = {
-            start + step: ratio
-            for start in (coarse * stride - 1 for coarse in steps)
-            for step, ratio in long_steps(
-                [look(p) for p in paths[start : start + stride + 3]]
-            ).items()
-        }
+        starts, steps = [coarse * stride - 1 for coarse in steps], {}
+        for start in starts:
+            close = long_steps([look(path) for path in paths[start : start + stride + 3]])
+            steps |= {start + step: ratio for step, ratio in close.items()}
     steps = {i: ratio for i, ratio in steps.items() if not hidden & {*paths[i : i + 2]}}
     jumps = [f"from {paths[i].name} to {paths[i + 1].name}" for i in steps if steps[i] > JUMP]
     if not jumps and (closing(paths) <= LONG_STEP or hidden & {paths[-1], paths[0]}):

@@ -54,12 +54,8 @@ def load_files(client: Client, surface: Surface, floor: float, picture: Path) ->
     """The way that OpenGL needs: an OBJ with its MTL."""
     height, width = surface.texture.shape[:2]
     # OpenGL reads rows in words of four bytes, and PyBullet does not pad them.
-    _write_picture(
-        picture,
-        cv2.resize(
-            surface.texture, (width + -width % 4, height), None, 0, 0, cv2.INTER_NEAREST_EXACT
-        ),
-    )
+    shape = width + -width % 4, height
+    _write_picture(picture, cv2.resize(surface.texture, shape, None, 0, 0, cv2.INTER_NEAREST_EXACT))
     picture.with_suffix(".mtl").write_text(f"newmtl paint\nmap_Kd {picture.name}\n")
     parts, indices = _indexed(surface, floor)
     with picture.with_suffix(".obj").open("w") as file:

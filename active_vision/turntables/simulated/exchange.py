@@ -39,12 +39,9 @@ def painted(mesh: Any, material: Material) -> Surface:
     surface = Surface.plain(mesh.triangles, None if normals is None else np.asarray(normals)[faces])
     if visual.kind == "face":
         return surface.tinted(np.repeat(visual.face_colors[:, None, :3] / 255, 3, axis=1))
-    colors = getattr(visual, "vertex_attributes", {}).get("color")
-    colors = (
-        visual.vertex_colors
-        if visual.kind == "vertex"
-        else mesh.vertex_attributes.get("color", colors)
-    )
+    # Beside a material, vertex colours lie among the attributes of the mesh or of its visual.
+    attributes = {**getattr(visual, "vertex_attributes", {}), **mesh.vertex_attributes}
+    colors = visual.vertex_colors if visual.kind == "vertex" else attributes.get("color")
     uv = getattr(visual, "uv", None)
     return surface.painted(
         material,

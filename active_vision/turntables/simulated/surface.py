@@ -91,9 +91,8 @@ class Surface:
         order = np.lexsort(colors[:, 0].T // 0.125)
         faces, samples = order.take(np.arange(across**2), mode="clip"), texture[0, 0]
         if multiply:
-            at = (weights @ self.uv[faces] % 1 * (np.array(texture.shape[1::-1]) - 1e-6)).astype(
-                int
-            )
+            extent = np.array(texture.shape[1::-1]) - 1e-6
+            at = (weights @ self.uv[faces] % 1 * extent).astype(int)
             samples = texture[::-1][at[..., 1], at[..., 0]]
         cells = (weights @ colors[faces] * samples + 0.5).astype(np.uint8)
         atlas = cells.reshape(across, across, side, side, 3).swapaxes(1, 2)

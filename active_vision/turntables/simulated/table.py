@@ -127,11 +127,8 @@ class SimulatedTurntable(Turntable):
             x, y = np.linspace(-1, 1, camera.width), np.linspace(-1, 1, camera.height)[:, None]
             glow = 1 - background.vignette * (x**2 + y**2) / 2
             picture = np.rint(glow[..., None] * rgb(background.color)).astype(np.uint8)
-            # From below, the table would hide the object.
-            if (
-                background.platter
-                and camera.distance * np.sin(np.radians(elevation)) > self._placed.floor
-            ):
+            above = camera.distance * np.sin(np.radians(elevation)) > self._placed.floor
+            if background.platter and above:  # from below, the table would hide the object
                 layer = self.stage.draw(Pose(0, elevation), camera.frame, table=True, rider=False)
                 cv2.copyTo(layer.picture, layer.mask, picture)
             self._backdrops[elevation] = picture
