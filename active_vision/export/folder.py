@@ -1,17 +1,16 @@
 """`export_views`: explore, pose the views, and write the folder."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
-from itertools import count
+from itertools import accumulate, chain, count
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
-from joblib import Parallel, cpu_count, delayed
 
 from active_vision.errors import InputError
 from active_vision.exploration import explore, load_run
@@ -25,7 +24,7 @@ from active_vision.geometry import Pose
 from active_vision.geometry.bundle import Array, project
 from active_vision.geometry.reconstruction import Reconstruction
 from active_vision.imaging.masks import spread
-from active_vision.imaging.pictures import Mask, Picture, as_rgb8, encode_png, shrink
+from active_vision.imaging.pictures import Picture, shrink
 from active_vision.report.export import write_export_report
 from active_vision.storage import PathLike, prepare_folder, write_csv
 from active_vision.turntables import Turntable, View, open_source
@@ -34,7 +33,6 @@ from active_vision.turntables.recorded.pictures import read_picture
 
 MAX_GAP = 10.0  # degrees; matching needs views that overlap
 _SHOWN = 12  # pictures in the report
-_WRITERS = 4  # threads at most, since each holds a whole picture several times over
 
 
 @dataclass(frozen=True, repr=False)
@@ -87,24 +85,24 @@ def export_views(
         space = table.view_space(0, elevations, sphere)
         if empty is not None and len(space.elevations) > 1:
             raise InputError("One picture of the empty table cannot serve several elevations.")
-        few = (
-            views
-            and not max_gap
-            and views < len(close_gaps(space, space.poses, space.poses[:0], MAX_GAP))
-        )
-        done = count(1)
-        run = explore(
-            table,
-            threshold,
-            "even" if few else "refine",
-            views=views,
-            max_gap=MAX_GAP if max_gap is None and not few else max_gap,
-            elevations=elevations,
-            sphere=sphere,
-            out=None if table.repeatable else folder / "run",  # a rig's pictures are never lost
-            on_capture=lambda *_: on_progress(next(done), views, "Exploring"),
-        )
-        taken = _with_saved_truth([capture.view for capture in run.captures])
+        needed = len(close_gaps(space, space.poses, space.poses[:0], max_gap or MAX_GAP))
+        few, done = views and not max_gap and views < needed, count(1)
+        if table.repeatable and threshold is None and (views or needed) == len(space):
+            taken = [table.look_from(pose) for pose in space]  # there is nothing to choose
+        else:
+            captures = explore(
+                table,
+                threshold,
+                "even" if few else "refine",
+                views=views,
+                max_gap=MAX_GAP if max_gap is None and not few else max_gap,
+                elevations=elevations,
+                sphere=sphere,
+                out=None if table.repeatable else folder / "run",  # a rig's pictures are never lost
+                on_capture=lambda *_: on_progress(next(done), views, "Exploring"),
+            ).captures
+            taken = [capture.view for capture in captures]
+        taken = _with_saved_truth(taken)
         rings = arrange(taken, space.surface, empty)
         taken = [view for ring in rings for view in ring.views]
         height, width = taken[0].picture.shape[:2]
@@ -114,8 +112,8 @@ def export_views(
         try:
             posed = pose_views(
                 rings,
-                shape := (width, height),
-                lens and lens.resized(shape),
+                (width, height),
+                lens and lens.resized((width, height)),
                 lambda: on_progress(next(done), len(taken), "Tracking"),
             )
         except InputError as error:
@@ -125,8 +123,8 @@ def export_views(
         names, model = _names(taken), posed.model
         colours, shown = _write_pictures(folder, rings, posed, names, on_progress)
 
-    writers.write_colmap(folder / "sparse" / "0", model, colours, names, shape)
-    writers.write_transforms(folder, model, colours, names, shape)
+    writers.write_colmap(folder / "sparse" / "0", model, colours, names)
+    writers.write_transforms(folder, model, colours, names)
     rows = [
         {
             "file": f"images/{name}",
@@ -189,35 +187,23 @@ def _write_pictures(
         (folder / name).mkdir()
     unseen = np.arange(len(seen.lengths), len(model.points))
 
-    def write(index: int, ring: Ring, picture: Picture, own: Mask | None) -> tuple[Any, ...]:
-        alpha: Picture = ring.mask(own, picture).view(np.uint8) * np.uint8(255)
-        rgba = posed.lenses[index].undistort(cv2.merge([*cv2.split(as_rgb8(picture)), alpha]))
-        rgba[..., 3] = alpha = cv2.threshold(rgba[..., 3], 127, 255, cv2.THRESH_BINARY)[1]
-        (folder / "images" / names[index]).write_bytes(encode_png(rgba))
-        (folder / "masks" / f"{names[index]}.png").write_bytes(encode_png(alpha))
+    def write(first: int, number: int, picture: Picture, mask: Picture) -> tuple[Any, ...]:
+        index, rgba = first + number, cv2.cvtColor(picture, cv2.COLOR_RGB2RGBA)
+        rgba = posed.lenses[index].undistort(cv2.insertChannel(mask, rgba, 3))
+        mask = cv2.threshold(cv2.extractChannel(rgba, 3), 127, 255, cv2.THRESH_BINARY)[1]
+        cv2.insertChannel(mask, rgba, 3)
+        writers.write_png(folder / "images" / names[index], rgba)
+        writers.write_png(folder / "masks" / f"{names[index]}.png", mask)
         points, camera = np.append(seen.point[seen.view == index], unseen), model.cameras[index]
         places = project(camera.intrinsics @ camera.extrinsics[:3], model.points[points])[0]
-        x, y = places.clip(0, np.subtract(alpha.shape[::-1], 1)).round().astype(int).T
-        return (
-            points,
-            rgba[y, x, :3],
-            shrink(rgba, 320) if index in spread(len(names), _SHOWN) else None,
-        )
+        x, y = places.clip(0, np.subtract(mask.shape[::-1], 1)).round().astype(int).T
+        small = shrink(rgba, 320) if index in spread(len(names), _SHOWN) else None
+        return points, rgba[y, x, :3], small
 
-    def tasks() -> Iterator[Any]:  # a video can be read by only one thread at a time
-        views = ((ring, view) for ring in rings for view in ring.views)
-        for index, (ring, view) in enumerate(views):
-            yield delayed(write)(index, ring, view.picture, view.mask)
-
+    firsts = accumulate((len(ring.views) for ring in rings), initial=0)
+    results = (ring.map(partial(write, first)) for ring, first in zip(rings, firsts, strict=False))
     sums, shown = np.zeros((len(model.points), 4)), {}
-    threads = Parallel(
-        min(_WRITERS, cpu_count()),
-        backend="threading",
-        return_as="generator",
-        pre_dispatch="n_jobs",
-        batch_size=1,
-    )
-    for index, (points, colours, small) in enumerate(threads(tasks())):
+    for index, (points, colours, small) in enumerate(chain.from_iterable(results)):
         sums[points] += np.c_[colours, np.ones(len(points))]
         if small is not None:
             shown[names[index]] = small

@@ -1,21 +1,32 @@
 """The views of an export, ring by ring: their masks, and the corners that go round in them."""
 
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
+from joblib import Parallel, cpu_count, delayed
 
 from active_vision.geometry import Pose, ViewSpace
 from active_vision.geometry.bundle import Array
 from active_vision.geometry.pose import short_path
 from active_vision.imaging import masks, tracks
-from active_vision.imaging.pictures import Crop, Mask, Picture, as_rgb8, shrink
+from active_vision.imaging.pictures import (
+    Crop,
+    Mask,
+    Picture,
+    as_rgb8,
+    decode,
+    encode_png,
+    shrink,
+)
 from active_vision.turntables import View
 
+_THREADS = 4  # at most, since each holds a whole picture a few times over
 _TRACKED = 720  # pixels along the longer side of the object's box while it is tracked, at most
 _DESCRIBED = 18  # views of a ring in which corners are described
 
@@ -29,25 +40,40 @@ class Ring:
 
     def __init__(self, views: list[View], closed: bool, empty: Picture | None) -> None:
         self.views, self.closed, self._empty = views, closed, empty
-        self._samples = [views[index] for index in masks.spread(len(views), masks.SAMPLES)]
+        self._coverages: dict[int, bytes] = {}  # as PNG, which takes a few kilobytes
 
     @cached_property
-    def _small(self) -> list[Picture]:
-        return [shrink(view.picture, masks.SIZE) for view in self._samples]
+    def _samples(self) -> dict[int, Picture]:
+        chosen = masks.spread(len(self.views), masks.SAMPLES)
+        return {index: shrink(self.views[index].picture, masks.SIZE) for index in chosen}
 
     @cached_property
     def _backdrop(self) -> masks.Backdrop:
-        return masks.Backdrop(self._small, self._empty)
+        return masks.Backdrop(list(self._samples.values()), self._empty)
 
-    def mask(self, own: Mask | None, picture: Picture) -> Mask:
-        """A view's own mask, if it has one, or else all in its picture that moves."""
-        return self._backdrop.mask(picture) if own is None else own > 0
+    def mask(self, index: int, picture: Picture, own: Mask | None) -> Picture:
+        """255 on the object: a view's own mask, if it has one, or else all that moves."""
+        if own is not None:
+            return (own > 0).view(np.uint8) * np.uint8(255)
+        if index not in self._coverages:
+            self._coverages[index] = encode_png(self._backdrop.coverage(picture))
+        return masks.enlarged(decode(self._coverages[index]), picture)
+
+    def map(self, work: Callable[[int, Picture, Picture], Any]) -> Iterator[Any]:
+        """Give each view's number, RGB picture and mask to `work`, in a few threads."""
+
+        def task(index: int, picture: Picture, own: Mask | None) -> Any:
+            return work(index, as_rgb8(picture), self.mask(index, picture, own))
+
+        threads: Any = {"backend": "threading", "pre_dispatch": "n_jobs", "batch_size": 1}
+        pool = Parallel(min(_THREADS, cpu_count()), return_as="generator", **threads)
+        # The views are read here, in order, because a video can be read by one thread at a time.
+        yield from pool(delayed(task)(i, v.picture, v.mask) for i, v in enumerate(self.views))
 
     def box(self, shape: tuple[int, int]) -> Crop:
         """Where the object ever is, in pictures of `shape` (width, height)."""
-        swept: Picture = np.zeros(self._small[0].shape[:2], np.uint8)
-        for view, small in zip(self._samples, self._small, strict=True):
-            swept |= shrink(self.mask(view.mask, small).view(np.uint8), masks.SIZE)
+        small = (self.mask(i, picture, self.views[i].mask) for i, picture in self._samples.items())
+        swept: Any = np.max([shrink(mask, masks.SIZE) for mask in small], axis=0)
         swept = cv2.dilate(swept, np.ones((15, 15))) if swept.any() else swept + 1
         x, y, width, height = (int(n * shape[0] / swept.shape[1]) for n in cv2.boundingRect(swept))
         return Crop(x, y, min(width, shape[0] - x), min(height, shape[1] - y))
@@ -64,18 +90,22 @@ class Ring:
         box = self.box(shape)
         with tempfile.TemporaryDirectory() as folder:
 
-            def frame(index: int) -> tuple[Picture, Picture]:
-                if not (path := Path(folder, f"{index}.npy")).exists():
-                    view = self.views[index]
-                    mask = self.mask(view.mask, picture := view.picture).view(np.uint8)
-                    grey = cv2.cvtColor(as_rgb8(box.apply(picture)), cv2.COLOR_RGB2GRAY)
-                    np.save(path, [_tracked(grey), _tracked(box.apply(mask))])
-                    on_view()
-                grey, mask = np.load(path)
-                return grey, mask
+            def prepare(index: int, picture: Picture, mask: Picture) -> None:
+                grey = cv2.cvtColor(box.apply(picture), cv2.COLOR_RGB2GRAY)
+                frame = tracks.prepare(_tracked(grey), _tracked(box.apply(mask)) // 128)
+                np.save(Path(folder, f"{index}.npy"), frame)
 
-            seen = tracks.follow_corners(frame, len(self.views), self.closed)
-            seen = tracks.useful(seen)
+            prepared, ready = self.map(prepare), 0
+
+            def frame(index: int) -> Picture:
+                nonlocal ready
+                while ready <= index:
+                    ready += 1
+                    next(prepared)
+                    on_view()
+                return np.asarray(np.load(Path(folder, f"{index}.npy")))
+
+            seen = tracks.useful(tracks.follow_corners(frame, len(self.views), self.closed))
             rows, descriptors = [np.empty(0, int)], [np.empty((0, 128), np.float32)]
             for index in masks.spread(len(self.views) * describe, _DESCRIBED):
                 rows.append(np.flatnonzero(seen["view"] == index))

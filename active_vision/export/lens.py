@@ -1,17 +1,21 @@
 """A lens's distortion, and the files in which users keep their intrinsics."""
 
 import json
+import re
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
+from PIL import ExifTags
 
 from active_vision.errors import InputError
 from active_vision.geometry.bundle import Array
 from active_vision.geometry.camera import Matrix
 from active_vision.imaging.pictures import Picture
 from active_vision.storage import PathLike
+from active_vision.turntables.recorded.pictures import opened
 
 _COEFFICIENTS = ("k1", "k2", "p1", "p2", "k3", "k4", "k5", "k6")  # in OpenCV's order
 _COLMAP = {
@@ -33,19 +37,29 @@ def centred(focal: float, shape: tuple[int, int]) -> Matrix:
 class Lens(NamedTuple):
     """How the pictures as taken differ from those of an ideal camera, in OpenCV's terms."""
 
-    intrinsics: Matrix
+    intrinsics: Matrix  # with NaN for a focal length that is not known
     distortion: Array
     shape: tuple[int, int]  # width and height
 
     @property
+    def ideal_shape(self) -> tuple[int, int]:
+        """Splat trainers take the principal point to be the centre, so it is moved there.
+
+        If it has far to go, the picture grows by a margin, so that none of it is cut off.
+        """
+        shift = np.abs(self.intrinsics - centred(1, self.shape))[:2, 2]
+        width, height = self.shape + 2 * np.ceil(shift) * (shift > 0.02 * max(self.shape))
+        return int(width), int(height)
+
+    @property
     def ideal(self) -> Matrix:
-        """Splat trainers take the principal point to be the centre, so it is moved there."""
-        return centred(self.intrinsics.diagonal()[:2].mean(), self.shape)
+        return centred(self.intrinsics.diagonal()[:2].mean(), self.ideal_shape)
 
     def undistort(self, picture: Picture) -> Picture:
         if not self.distortion.any() and np.allclose(self.intrinsics, self.ideal, 0, 0.01):
             return picture
-        return cv2.undistort(picture, self.intrinsics, self.distortion, None, self.ideal)
+        numbers = *self.intrinsics.flat, *self.ideal.flat, *self.distortion
+        return cv2.remap(picture, _sources(numbers, self.ideal_shape), None, cv2.INTER_LINEAR)
 
     def undistort_places(self, places: Array) -> Array:
         if not len(places):
@@ -65,12 +79,35 @@ class Lens(NamedTuple):
         intrinsics = self.intrinsics * [[x], [y], [1]]
         centre = intrinsics[:2, 2] + np.array([x - 1, y - 1]) / 2
         intrinsics[:2, 2] = np.where(np.isnan(centre), centred(1, shape)[:2, 2], centre)
-        if np.abs(intrinsics[:2, 2] / shape - 0.5).max() > 0.1:
+        if np.abs(intrinsics[:2, 2] / shape - 0.5).max() > (0.4 if all(self.shape) else 0.1):
             raise InputError(
                 "The camera's file puts the principal point far from the picture's centre. Give "
                 "its lengths in pixels, with the width and height that they belong to."
             )
         return Lens(intrinsics, self.distortion, shape)
+
+
+@lru_cache(1)
+def _sources(numbers: tuple[float, ...], shape: tuple[int, int]) -> Array:
+    """Where each pixel of an ideal picture lies in the one taken."""
+    (real, ideal), distortion = np.reshape(numbers[:18], (2, 3, 3)), np.array(numbers[18:])
+    return cv2.initUndistortRectifyMap(real, distortion, None, ideal, shape, cv2.CV_32FC2)[0]
+
+
+def was_cropped(path: Path) -> bool:
+    """Whether a photo's EXIF has another shape than it, or its XMP holds a crop off centre."""
+    with opened(path) as image:
+        exif, xmp = image.getexif().get_ifd(ExifTags.IFD.Exif), str(image.info.get("xmp"))
+        taken: Any = [exif.get(ExifTags.Base[f"ExifImage{side}"]) for side in ("Width", "Height")]
+    if all(isinstance(side, int) and side > 0 for side in taken):
+        ratios = np.divide(sorted(image.size), sorted(taken))
+        if abs(ratios[0] / ratios[1] - 1) > 0.02:
+            return True
+    crop = {side: float(at) for side, at in re.findall(r'crs:Crop(\w+)="(\d\.\d+|\d)"', xmp)}
+    return 'crs:AlreadyApplied="True"' in xmp and any(
+        abs(crop.get(near, 0) + crop.get(far, 1) - 1) > 0.04
+        for near, far in (("Left", "Right"), ("Top", "Bottom"))
+    )
 
 
 def read_lens(path: PathLike) -> Lens:
@@ -84,7 +121,7 @@ def read_lens(path: PathLike) -> Lens:
     except (ValueError, LookupError, TypeError, cv2.error, SystemError, RecursionError) as error:
         raise InputError(
             f"{path} does not describe one pinhole camera. Give COLMAP's cameras.txt, OpenCV's "
-            "calibration file, or JSON with fl_x and, if you have them, fl_y, cx, cy, w, h, k1, "
+            "calibration file, or JSON with fl_x, or cx and cy, and any of fl_y, w, h, k1, "
             "k2, p1 and p2. Fisheye lenses are not supported."
         ) from error
     return lens
@@ -118,13 +155,16 @@ def _from_fields(fields: dict[str, Any]) -> Lens:
     if (matrix := first("camera_matrix", "intrinsics")) is None:
         # These formats put the centre of the first pixel at (0.5, 0.5). NaN is for unknown.
         x, y = (float(first(name, default=np.nan)) - 0.5 for name in ("cx", "cy"))
-        matrix = [[fields["fl_x"], 0, x], [0, first("fl_y", "fl_x"), y], [0, 0, 1]]
+        focal = first("fl_x", default=np.nan)
+        matrix = [[focal, 0, x], [0, first("fl_y", default=focal), y], [0, 0, 1]]
     lens = Lens(np.array(matrix, float).reshape(3, 3), np.array(distortion, float).ravel(), shape)
+    only_centre = fields.keys() - {"w", "h"} == {"cx", "cy"}
+    needed = lens.intrinsics[:, 2] if only_centre else lens.intrinsics[:, :2]
     if (
         first("camera_model", default="OPENCV") not in _COLMAP
         or first("fisheye_model")
         or len(lens.distortion) not in (4, 5, 8, 12, 14)
-        or not np.isfinite([*lens.intrinsics[:, :2].flat, *lens.distortion]).all()
+        or not np.isfinite([*needed.flat, *lens.distortion]).all()
         or lens.intrinsics.diagonal().min() <= 0
         or min(shape) < 0
     ):

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from active_vision.errors import InputError
 from active_vision.export.footage import Ring
-from active_vision.export.lens import Lens, centred
+from active_vision.export.lens import Lens, centred, was_cropped
 from active_vision.geometry import Camera, Pose, bundle, calibration
 from active_vision.geometry.bundle import DISTANCE, DISTORTION, FOCAL, HEIGHT, Array, Tracks
 from active_vision.geometry.calibration import Turn
@@ -40,8 +41,11 @@ def pose_views(
         seen["view"] += first
         count, first = seen["track"].max(initial=count - 1) + 1, first + len(ring.views)
     seen = np.concatenate([each[0] for each in found])
-    places = lens.undistort_places(seen["place"]) if lens else seen["place"]
-    middle, side = centred(1, shape)[:2, 2], max(shape)
+    places, side = seen["place"], max(shape)
+    middle = (lens.intrinsics if lens else centred(1, shape))[:2, 2]
+    whole = lens if lens and np.isfinite(lens.ideal).all() else None  # and not its centre alone
+    if whole:
+        places, middle = whole.undistort_places(places), whole.ideal[:2, 2]
     tracks = Tracks.of(seen["track"], seen["view"], (places - middle) / side, seen["firmness"])
     if len(known) == len(views):
         return _with_cameras(
@@ -52,7 +56,7 @@ def pose_views(
         np.concatenate([np.unwrap(np.radians([v.angle for v in ring.views])) for ring in rings]),
         np.repeat(np.arange(len(rings)), [len(ring.views) for ring in rings]),
         pixel / side,
-        lens and lens.ideal[0, 0] / side,
+        whole and whole.ideal[0, 0] / side,
         timed=views[0].time is not None,
     )
     rows = np.vstack([calibration.first_fit(tracks, turn, ring) for ring in range(len(rings))])
@@ -61,15 +65,24 @@ def pose_views(
         descriptors = np.concatenate([each[2] for each in found])
         tracks, rows = join_rings(tracks, rows, turn.rings, owners, descriptors)
     rows, notes = calibration.calibrate(tracks, rows, turn)
+    centres = middle + side * bundle.principal_points(rows)
+    if calibration.off_centre(rows) or (not lens and views[0].path and was_cropped(views[0].path)):
+        x, y = centres[0] + 0.5 + ((whole.intrinsics - whole.ideal)[:2, 2] if whole else 0)
+        raise InputError(
+            "The pictures were cropped, and they cannot show where the lens's centre lies along "
+            "the table's axis. Each 3% that it is off would tilt the cameras by about a degree. "
+            "Export the uncropped pictures. Or, if as much was cut from the top as from the "
+            f'bottom, give --camera a file with {{"cx": {x:.0f}, "cy": {y:.0f}, "w": {shape[0]}, '
+            f'"h": {shape[1]}}}. If not, add to cy half of what more was cut from the bottom.'
+        )
 
     rays = bundle.rays(rows, tracks)
     rows[:, HEIGHT] -= np.median(bundle.triangulate(bundle.poses(rows), tracks, rays)[0][:, 2])
     lenses = [
-        lens
-        or Lens(
-            centred(side * np.exp(row[FOCAL]), shape), np.array([row[DISTORTION], 0, 0, 0]), shape
+        whole or Lens(np.array([[f, 0, x], [0, f, y], [0, 0, 1]]), np.array([k1, 0, 0, 0]), shape)
+        for f, (x, y), k1 in zip(
+            side * np.exp(rows[:, FOCAL]), centres, rows[:, DISTORTION], strict=True
         )
-        for row in rows
     ]
     cameras = [
         Camera(lens.ideal, np.vstack([pose, [0, 0, 0, 1]]))

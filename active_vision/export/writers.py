@@ -1,15 +1,18 @@
 """The files that COLMAP, nerfstudio and Gaussian-splatting trainers read."""
 
+import struct
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from isal import isal_zlib
 from scipy.spatial.transform import Rotation
 
 from active_vision.geometry import Camera
 from active_vision.geometry.bundle import Array
 from active_vision.geometry.reconstruction import Reconstruction
+from active_vision.imaging.pictures import Picture
 from active_vision.storage import atomic_write, save_json
 
 CLOUD = "points.ply"
@@ -17,19 +20,11 @@ CLOUD = "points.ply"
 _HALF = 0.5  # both formats put the centre of the first pixel here, and we put it at 0
 
 
-def write_colmap(
-    folder: Path,
-    model: Reconstruction,
-    colours: Array,
-    names: Sequence[str],
-    shape: tuple[int, int],
-) -> None:
+def write_colmap(folder: Path, model: Reconstruction, colours: Array, names: Sequence[str]) -> None:
     """The text model. Its poses go from the object to the camera, in OpenCV's axes."""
     folder.mkdir(parents=True, exist_ok=True)
     lenses = list(dict.fromkeys(map(_pinhole, model.cameras)))
-    _write_lines(
-        folder / "cameras.txt", ([n, "PINHOLE", *shape, *k] for n, k in enumerate(lenses, 1))
-    )
+    _write_lines(folder / "cameras.txt", ([n, "PINHOLE", *k] for n, k in enumerate(lenses, 1)))
 
     ids = np.argsort(np.argsort(names)) + 1  # as COLMAP numbers the pictures in a new database
     seen, lines = model.sightings, list[list[Any]]()
@@ -55,11 +50,7 @@ def write_colmap(
 
 
 def write_transforms(
-    folder: Path,
-    model: Reconstruction,
-    colours: Array,
-    names: Sequence[str],
-    shape: tuple[int, int],
+    folder: Path, model: Reconstruction, colours: Array, names: Sequence[str]
 ) -> None:
     """nerfstudio's file and its cloud. Its poses go from the camera, in OpenGL's axes."""
     header = ["ply", "format ascii 1.0", f"element vertex {len(colours)}"]
@@ -68,10 +59,8 @@ def write_transforms(
     points = map(list.__add__, model.points.tolist(), colours.tolist())
     _write_lines(folder / CLOUD, [*([line] for line in header), ["end_header"], *points])
 
-    lenses = [
-        dict(zip(("fl_x", "fl_y", "cx", "cy", "w", "h"), (*_pinhole(camera), *shape), strict=True))
-        for camera in model.cameras
-    ]
+    keys = "w", "h", "fl_x", "fl_y", "cx", "cy"
+    lenses = [dict(zip(keys, _pinhole(camera), strict=True)) for camera in model.cameras]
     shared = lenses[0] if all(lens == lenses[0] for lens in lenses) else {}
     # No mask_path is given: splatfacto would then leave the backdrop free to fill with floaters.
     frames = [
@@ -86,9 +75,28 @@ def write_transforms(
     save_json(folder / "transforms.json", record)
 
 
+def write_png(path: Path, picture: Picture) -> None:
+    """8-bit RGBA or grey. ISA-L compresses it four to eight times as fast as OpenCV's PNG does."""
+    rows = picture.reshape(len(picture), -1)
+    header = struct.pack(">IIBB3x", *picture.shape[1::-1], 8, 6 if picture.ndim == 3 else 0)
+    lines = np.full((len(rows), 1 + rows.shape[1]), 2, np.uint8)  # filter 2: less the row above
+    lines[0, 1:] = rows[0]
+    np.subtract(rows[1:], rows[:-1], out=lines[1:, 1:])
+    with path.open("wb") as file:
+        file.write(b"\x89PNG\r\n\x1a\n")
+        for kind, data in (
+            (b"IHDR", header),
+            (b"IDAT", isal_zlib.compress(lines.data, 1)),
+            (b"IEND", b""),
+        ):
+            check = isal_zlib.crc32(data, isal_zlib.crc32(kind))
+            file.writelines([len(data).to_bytes(4), kind, data, check.to_bytes(4)])
+
+
 def _pinhole(camera: Camera) -> tuple[float, ...]:
+    """The picture's size, which follows from its centred principal point, and the intrinsics."""
     (fx, _, x), (_, fy, y), _ = camera.intrinsics.tolist()
-    return fx, fy, x + _HALF, y + _HALF
+    return round(2 * x + 1), round(2 * y + 1), fx, fy, x + _HALF, y + _HALF
 
 
 def _write_lines(path: Path, lines: Iterable[Iterable[Any]]) -> None:

@@ -16,7 +16,10 @@ from scipy.spatial.transform import Rotation
 Array = NDArray[Any]
 
 # The columns of a view's row. Angles are in radians, and FOCAL is the focal length's logarithm.
-FOCAL, DISTORTION, PITCH, PAN, ROLL, DISTANCE, HEIGHT, ANGLE = COLUMNS = range(8)
+# SHIFT moves the principal point across the picture of the axis. A shift along it has no column,
+# since tilting the camera and tapering the object undo it. That is the ambiguity of turntable
+# sequences in Fitzgibbon, Cross and Zisserman (1998).
+FOCAL, DISTORTION, SHIFT, PITCH, PAN, ROLL, DISTANCE, HEIGHT, ANGLE = COLUMNS = range(9)
 _NUDGE = 1e-7  # for slopes by finite differences
 
 
@@ -68,12 +71,19 @@ def poses(rows: Array) -> Array:
     return np.concatenate([aim @ turn, -aim @ centre[..., None]], axis=2)
 
 
+def principal_points(rows: Array) -> Array:
+    """Each view's, in the units of `Tracks.place`."""
+    return np.asarray(rows[:, SHIFT, None] * np.c_[np.cos(rows[:, ROLL]), np.sin(rows[:, ROLL])])
+
+
 def rays(rows: Array, tracks: Tracks) -> Array:
     """Each sighting on the plane at depth 1, without the lens's radial distortion."""
-    seen = ideal = tracks.place / np.exp(rows[:, FOCAL])[tracks.view, None]
-    for _ in range(4 * rows[:, DISTORTION].any()):
-        ideal = seen / (1 + rows[tracks.view, DISTORTION] * (ideal**2).sum(axis=1))[:, None]
-    return np.asarray(ideal)
+    seen = tracks.place - principal_points(rows).take(tracks.view, axis=0)
+    seen /= np.exp(rows[:, FOCAL])[tracks.view, None]
+    bend, scale = rows[tracks.view, DISTORTION] * (seen[:, 0] ** 2 + seen[:, 1] ** 2), 1
+    for _ in range(4 * bend.any()):
+        scale = 1 / (1 + bend * scale**2)
+    return np.asarray(seen * np.c_[scale])
 
 
 def triangulate(matrices: Array, tracks: Tracks, seen: Array) -> tuple[Array, Array, Array]:
@@ -111,40 +121,17 @@ def adjust(rows: Array, slots: Array, tracks: Tracks, noise: float, steps: int =
 
     A track whose error is well above `noise` counts for little (Cauchy's loss).
     """
-    columns, size = np.flatnonzero((slots >= 0).any(axis=0)), len(np.unique(slots[slots >= 0]))
-    slots = np.where(slots < 0, size, np.searchsorted(np.unique(slots[slots >= 0]), slots))
-    freedom = tracks.lengths - 1.5
+    slots, size = _numbered(slots)
+    freedom = (tracks.lengths - 1.5).sum()
 
     @lru_cache(1)
     def linearised(change: bytes) -> tuple[Array, Array]:
         """A few residuals and their slopes, with the cost, gradient and Hessian of them all."""
         now = rows + np.append(np.frombuffer(change), 0)[slots]
-        points, _, by_point = triangulate(poses(now), tracks, rays(now, tracks))
-
-        def misses(rows: Array) -> Array:
-            miss = project(poses(rows)[tracks.view], points[tracks.point])[0] - rays(rows, tracks)
-            return np.asarray(
-                tracks.weighted(miss) * np.exp(rows[tracks.view, FOCAL, None]) / noise
-            )
-
-        squares = tracks.rms(miss := misses(now)) ** 2
-        weight = (1 + squares[tracks.point, None]) ** -0.5
-        nudged = [misses(now + nudge) - miss for nudge in _NUDGE * np.eye(len(COLUMNS))[columns]]
-        by_camera = np.stack(nudged, axis=2) * (weight / _NUDGE)[..., None]
-        cameras = _sparse(by_camera, slots[:, columns][tracks.view], size + 1)[:, :size]
-        # Take out what moving the points can make up for: the Schur complement.
-        by_point *= (weight * np.exp(now[tracks.view, FOCAL, None]) / noise)[..., None]
-        whitening = np.linalg.inv(np.linalg.cholesky(_normal(tracks, by_point))).mT
-        by_point = by_point @ whitening[tracks.point]
-        shared = (
-            _sparse(by_point, 3 * tracks.point[:, None] + np.arange(3), points.size).T @ cameras
-        )
-        direct = (cameras.T @ cameras).toarray()
-        damping = np.diag(1e-10 * direct.diagonal() + 1e-3)
-        root = linalg.cholesky(direct - (shared.T @ shared).toarray() + damping)
-        few = linalg.solve_triangular(root, cameras.T @ (miss * weight).ravel(), trans="T")
-        rest = np.sqrt(max(freedom @ np.log1p(squares) - few @ few, 0))
-        return np.append(few, rest), np.vstack([root, np.zeros(size)])
+        cost, gradient, hessian = _quadratic(now, slots, size, tracks, noise)
+        root = linalg.cholesky(hessian)
+        few = linalg.solve_triangular(root, gradient, trans="T")
+        return np.append(few, np.sqrt(max(cost - few @ few, 0))), np.vstack([root, np.zeros(size)])
 
     found = optimize.least_squares(
         lambda change: linearised(change.tobytes())[0],
@@ -155,7 +142,59 @@ def adjust(rows: Array, slots: Array, tracks: Tracks, noise: float, steps: int =
         max_nfev=steps,
     )
     spread = np.append(np.linalg.norm(np.linalg.inv(found.jac[:-1]), axis=1), 0)
-    return Fit(rows + np.append(found.x, 0)[slots], 2 * found.cost / freedom.sum(), spread[slots])
+    return Fit(rows + np.append(found.x, 0)[slots], 2 * found.cost / freedom, spread[slots])
+
+
+def without_each(rows: Array, slots: Array, parts: list[Tracks], noise: float) -> Array:
+    """How the fitted `rows` would change if each of the parts were left out, by one Newton step."""
+    slots, size = _numbered(slots)
+    _, gradients, hessians = zip(
+        *(_quadratic(rows, slots, size, part, noise) for part in parts), strict=True
+    )
+    steps = [
+        np.linalg.solve(sum(hessians) - hessian, gradient - sum(gradients))
+        for gradient, hessian in zip(gradients, hessians, strict=True)
+    ]
+    return np.asarray(np.pad(steps, [(0, 0), (0, 1)])[:, slots])
+
+
+def _numbered(slots: Array) -> tuple[Array, int]:
+    """The slots numbered from 0, and their count, which is also the number that -1 takes."""
+    used = np.unique(slots[slots >= 0])
+    return np.where(slots < 0, len(used), np.searchsorted(used, slots)), len(used)
+
+
+def _quadratic(
+    rows: Array, slots: Array, size: int, tracks: Tracks, noise: float
+) -> tuple[float, Array, Array]:
+    """The cost, and half of its gradient and of its Gauss-Newton Hessian."""
+    matrices, seen = poses(rows), rays(rows, tracks)
+    points, miss, by_point = triangulate(matrices, tracks, seen)
+    scale = np.exp(rows[tracks.view, FOCAL, None]) / noise
+    squares = tracks.rms(miss := tracks.weighted(miss) * scale) ** 2
+    weight = (1 + squares[tracks.point, None]) ** -0.5
+    by_point *= (scale * weight)[..., None]
+    columns, slopes = np.flatnonzero((slots < size).any(axis=0)), []
+    places, back = np.c_[points, np.ones(len(points))][tracks.point], matrices[..., :3].mT
+    for column in columns:
+        nudged = rows + _NUDGE * (np.array(COLUMNS) == column)
+        slope = miss * weight * (column == FOCAL)
+        if column >= PITCH:  # to move a camera is to move the points the other way
+            motion = back @ (poses(nudged) - matrices) / _NUDGE
+            moved = np.einsum("nij,nj->ni", motion.take(tracks.view, axis=0), places)
+            slope += np.einsum("nij,nj->ni", by_point, moved)
+        if column < PITCH or (column == ROLL and rows[:, SHIFT].any()):
+            slope += tracks.weighted(seen - rays(nudged, tracks)) * (scale * weight / _NUDGE)
+        slopes.append(slope)
+    cameras = _sparse(np.stack(slopes, axis=2), slots[:, columns][tracks.view], size + 1)
+    # Take out what moving the points can make up for: the Schur complement.
+    whitening = np.linalg.inv(np.linalg.cholesky(_normal(tracks, by_point))).mT
+    by_point = by_point @ whitening[tracks.point]
+    shared = _sparse(by_point, 3 * tracks.point[:, None] + np.arange(3), points.size).T @ cameras
+    direct = (cameras.T @ cameras).toarray()
+    hessian = direct - (shared.T @ shared).toarray() + np.diag(1e-10 * direct.diagonal() + 1e-3)
+    gradient = cameras.T @ (miss * weight).ravel()
+    return (tracks.lengths - 1.5) @ np.log1p(squares), gradient[:-1], hessian[:-1, :-1]
 
 
 def _normal(tracks: Tracks, slope: Array) -> Array:

@@ -1,5 +1,6 @@
 """A turntable's cameras from tracks alone, or the reason why the tracks cannot fix them."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from active_vision.geometry.bundle import (
     PAN,
     PITCH,
     ROLL,
+    SHIFT,
     Array,
     Fit,
     Tracks,
@@ -25,13 +27,15 @@ from active_vision.geometry.bundle import (
 
 # These limits were chosen on the tuning objects of scripts/benchmark_export.py.
 _ROTATION = np.radians(0.45)  # the largest standard error accepted
-_FOCAL, _LONG_FOCAL = 0.03, 0.15  # likewise, as a share: of a usual lens, and of a long one
+_FOCAL, _LONG_FOCAL = 0.025, 0.15  # likewise, as a share: of a usual lens, and of a long one
 _LONG_LENS = 0.1  # radians that the object spans; below this, perspective hardly shows
+_DECENTRED = np.radians(1.5)  # a principal point further out than this is no lens's own
 _MISFIT = 0.004  # a view's median error, as a share of the object's size
 _SHAKY = 0.85  # the share of the cost that a moving camera leaves, below which it did move
 _SIGHTINGS = 12_000  # for each ring; more would take longer and gain nothing
 _FEWEST_TRACKS = 30
 _BANDS = 6
+_ONE_STEP = 1.5  # a whole fit without a band moves 1.2 to 1.5 times as far as its first step
 
 _PLAIN = (
     "The object may be too plain, too shiny or too small in the picture, or the steps too wide. "
@@ -97,15 +101,16 @@ def calibrate(tracks: Tracks, rows: Array, turn: Turn) -> tuple[Array, list[str]
     rows = _with_lens(rows, tracks, turn, noise)
     _check_steady(rows, every, turn, noise, size)
 
-    far, bent = size / np.exp(rows[:, FOCAL]) < _LONG_LENS, bool(rows[:, DISTORTION].any())
+    far = size / np.exp(rows[:, FOCAL]) < _LONG_LENS
+    lens = [DISTORTION] * bool(rows[:, DISTORTION].any())
     limits = np.full(rows.shape, np.inf)
     limits[:, [PITCH, PAN, ROLL, ANGLE]] = _ROTATION
     limits[:, FOCAL] = np.where(far, _LONG_FOCAL, _FOCAL)
-    fit = _jackknife(rows, _slots(turn, True, bent), tracks, noise)
+    fit = _jackknife(rows, _slots(turn, True, lens), tracks, noise)
     change = corrections(rows, turn)
     if (fit.spread > limits).any() and not turn.timed and np.ptp(change) < 4 * _ROTATION:
         rows[:, ANGLE] -= change * directions(rows, turn)
-        given = _jackknife(rows, _slots(turn, False, bent), tracks, noise)
+        given = _jackknife(rows, _slots(turn, False, lens), tracks, noise)
         if given.cost < 1.05 * fit.cost:
             fit = given
             notes.append(
@@ -129,6 +134,11 @@ def calibrate(tracks: Tracks, rows: Array, turn: Turn) -> tuple[Array, list[str]
     return fit.rows, notes
 
 
+def off_centre(rows: Array) -> bool:
+    """Whether the principal point lies so far out that the pictures must have been cropped."""
+    return bool(abs(rows[0, SHIFT]) > _DECENTRED * np.exp(rows[0, FOCAL]))
+
+
 def directions(rows: Array, turn: Turn) -> Array:
     """For each view, 1 if the source's angles rise counter-clockwise on its ring, or else -1."""
     steps = np.diff(rows[:, ANGLE], prepend=0) * (np.diff(turn.rings, prepend=-1) == 0)
@@ -141,31 +151,37 @@ def corrections(rows: Array, turn: Turn) -> Array:
     return np.asarray(change - change[np.searchsorted(turn.rings, turn.rings)])
 
 
-def _slots(turn: Turn, angles: bool = False, bent: bool = False) -> Array:
+def _slots(turn: Turn, angles: bool = False, lens: Sequence[int] = ()) -> Array:
     """A ring's views share its camera. The first view fixes the frame's place, turn and scale."""
     slots = len(bundle.COLUMNS) * turn.rings[:, None] + bundle.COLUMNS
     if angles:
         slots[:, ANGLE] = slots.max() + 1 + np.arange(len(slots))
     slots[np.isin(slots, slots[0, [DISTANCE, HEIGHT, ANGLE]])] = -1
-    slots[:, [FOCAL] * bool(turn.focal) + [DISTORTION] * (not bent)] = -1
+    slots[:, SHIFT] = SHIFT  # the rings were cropped alike
+    slots[:, [FOCAL] * bool(turn.focal) + list({DISTORTION, SHIFT} - {*lens})] = -1
     return np.asarray(slots)
 
 
 def _with_lens(rows: Array, tracks: Tracks, turn: Turn, noise: float) -> Array:
-    """Add distortion if the pictures show it, or check the focal length that the user gave."""
-    slots = _slots(turn._replace(focal=None), angles=True, bent=not turn.focal)
-    free, _, spread = adjust(rows, slots, tracks, noise, steps=10)
-    if turn.focal:
-        change = free[0, FOCAL] - np.log(turn.focal)
-        if abs(change) > max(0.05, 6 * spread[0, FOCAL]):
-            raise InputError(
-                f"The pictures show {np.exp(change):.2f} times the focal length that the camera's "
-                "file gives. Check that it is for this lens and zoom, or leave out --camera."
-            )
-        return rows
+    """Add the distortion and the shift that the pictures show, or check the user's own lens."""
+    lens = [SHIFT] if turn.focal else [DISTORTION, SHIFT]
+    free, _, spread = adjust(rows, _slots(turn._replace(focal=None), True, lens), tracks, noise, 10)
+    change = free[0, FOCAL] - rows[0, FOCAL]
+    if turn.focal and abs(change) > max(0.05, 6 * spread[0, FOCAL]):
+        raise InputError(
+            f"The pictures show {np.exp(change):.2f} times the focal length that the camera's "
+            "file gives. Check that it is for this lens and zoom, or leave out --camera."
+        )
     # The errors of tracking look like pincushion distortion, so that needs more proof than barrel.
-    bend, score = free[:, DISTORTION], free[:, DISTORTION] / spread[:, DISTORTION]
-    return free if ((score < -7) | (score > 14)).any() and np.abs(bend).max() < 0.4 else rows
+    bend, doubt = free[:, DISTORTION], spread[:, DISTORTION]
+    bent = ((bend < -7 * doubt) | (bend > 14 * doubt)).any() and np.abs(bend).max() < 0.4
+    lens, least = [DISTORTION] * int(bent), _DECENTRED if turn.focal else _ROTATION
+    if abs(free[0, SHIFT]) > (least := least * np.exp(rows[0, FOCAL])):
+        start = free if bent else rows
+        shifted, _, spread = _jackknife(start, _slots(turn, True, [*lens, SHIFT]), tracks, noise)
+        if abs(shifted[0, SHIFT]) > max(least, 3 * spread[0, SHIFT]):
+            return shifted
+    return adjust(rows, _slots(turn, True, lens), tracks, noise).rows if bent else rows
 
 
 def _sample(tracks: Tracks, sightings: int) -> Tracks:
@@ -181,9 +197,8 @@ def _jackknife(rows: Array, slots: Array, tracks: Tracks, noise: float) -> Fit:
     fit = adjust(rows, slots, tracks, noise, steps=10)
     points = bundle.triangulate(bundle.poses(rows), tracks, bundle.rays(rows, tracks))[0]
     bands = points[:, 2].argsort().argsort() * _BANDS // len(points)
-    others = np.array(
-        [adjust(fit.rows, slots, tracks.only(bands != b), noise, 4).rows for b in range(_BANDS)]
-    )
+    parts = [tracks.only(bands == band) for band in np.unique(bands)]
+    others = bundle.without_each(fit.rows, slots, parts, noise) * _ONE_STEP
     others[..., ANGLE] -= others[..., ANGLE].mean(axis=1, keepdims=True)
     return fit._replace(spread=np.maximum(fit.spread, others.std(axis=0) * np.sqrt(_BANDS - 1)))
 
@@ -207,7 +222,8 @@ def _check_steady(rows: Array, tracks: Tracks, turn: Turn, noise: float, size: f
         change = (turns * turns.mean().inv()).magnitude().max()
         if shaky.cost > _SHAKY * still.cost or change < _ROTATION:
             return
-    raise InputError(f"No one fixed camera explains these views. {_UNSTEADY}")
+    few = len(tracks.view) < 100 * len(rows)  # so highlights and outlines may outweigh the rest
+    raise InputError(f"No one fixed camera explains these views. {_UNSTEADY}" + f" {_PLAIN}" * few)
 
 
 def _degrees(turn: Turn, view: np.intp) -> str:

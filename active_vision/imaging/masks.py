@@ -23,12 +23,20 @@ _GLOW = 0.15  # of the change that three quarters of the object's pixels exceed
 _FAINTEST = 4  # grey levels by which the object must differ from the backdrop
 _REPEAT, _REPEATS = 1.25, 4  # log odds for each view that repeats a colour, and how many count
 _DOUBT = 2.0  # log odds that a colour needs to be taken for the backdrop
+_STIR = 1.7  # times the noise, by which the outline of a round part changes
+_FILLED = 0.7  # of a row of the swept outline, that a round part fills
 
 
 def object_masks(pictures: Sequence[Picture], empty: Picture | None = None) -> list[Mask]:
     """The object in each picture of one turn. `empty` shows the same scene without it."""
     backdrop = Backdrop([pictures[i] for i in spread(len(pictures), SAMPLES)], empty)
-    return [backdrop.mask(picture) for picture in pictures]
+    return [enlarged(backdrop.coverage(picture), picture) > 0 for picture in pictures]
+
+
+def enlarged(coverage: Bytes, like: Picture) -> Bytes:
+    """A mask at a picture's size, which is 255 on the object and 0 elsewhere."""
+    mask = cv2.resize(coverage, like.shape[1::-1])
+    return cv2.threshold(mask, 110, 255, cv2.THRESH_BINARY, dst=mask)[1]
 
 
 def spread(count: int, most: int) -> list[int]:
@@ -75,25 +83,26 @@ class Backdrop:
         grain = _difference((given or stack)[0], stack[len(stack) // 2])[self._still > 0]
         self._noise = min(int(np.quantile(grain, 0.75)) + 1, _FAINTEST * 3)
         self._odds = np.zeros(4096, np.float32)
-        self._plate, self._hidden = (given[0], 0 * self._still) if given else self._uncover(stack)
+        self._hidden: Bytes = np.zeros_like(self._still)  # where the backdrop never shows
+        self._round: Bytes = np.zeros_like(self._still)  # where the object never changes
+        self._plate = given[0] if given else self._uncover(stack)
         # A camera that trembles by a fraction of a pixel makes every still edge flicker.
         self._tolerance = _edges(self._plate) // 8 + max(_FAINTEST, self._noise)
 
-    def mask(self, picture: Picture, shape: tuple[int, ...] | None = None) -> Mask:
-        """The object in a picture, at the picture's size or at `shape` (height, width)."""
+    def coverage(self, picture: Picture) -> Bytes:
+        """How much of each pixel is the object, of 255, in the picture shrunk to `SIZE`."""
         image = self._exposed(_small(picture))
         change = _difference(image, self._plate)
         found = change > self._tolerance
         if found.any():  # beside an object that stands out well, faint change is its shadow or glow
             found &= change > _GLOW * np.quantile(change[found][::7], 0.25)
-        hidden = self._hidden & (self._odds < _DOUBT).take(_colour_bins(image))
-        found = np.where(self._hidden, hidden, found)
-        found = _without_pinholes(_main_parts(cv2.medianBlur(found, 3), 0.01 + self._moving))
+        hidden = self._round | self._hidden & (self._odds < _DOUBT).take(_colour_bins(image))
+        found = cv2.medianBlur(np.where(self._hidden, hidden, found), 3)
+        found = _without_pinholes(_main_parts(found, 1 + 100 * (self._moving | self._round)))
         # A pixel of the outline is partly backdrop. The change beside it says how much.
         share = cv2.divide(change, cv2.dilate(change, np.ones((5, 5))), scale=255)
         inside = cv2.erode(found, _SQUARE, iterations=2) | hidden
-        height, width = (shape or picture.shape)[:2]
-        return np.asarray(cv2.resize(cv2.max(share, 255 * inside) * found, (width, height)) > 110)
+        return np.asarray(cv2.max(share, 255 * inside) * found)
 
     def _brightness(self, image: Picture) -> NDArray[np.float64]:
         return np.add(cv2.mean(image, self._still), 20)  # so that black sets no gain
@@ -104,8 +113,8 @@ class Backdrop:
             return image
         return cv2.transform(image, np.diag(gains[:3]))
 
-    def _uncover(self, stack: list[Picture]) -> tuple[Picture, Bytes]:
-        """Each pixel's likeliest backdrop colour, and the pixels where none is likely.
+    def _uncover(self, stack: list[Picture]) -> Picture:
+        """Give each pixel's likeliest backdrop colour, and mark those where none is likely.
 
         The backdrop repeats itself exactly from view to view, and has the colours of what stands
         still. A median would not do, since the object covers many pixels in most views.
@@ -116,25 +125,98 @@ class Backdrop:
             repeats[one] += same
             repeats[other] += same
         bins = np.array([_colour_bins(image) for image in stack])
-        table = np.minimum(np.arange(256), _REPEATS) * _REPEAT + np.arange(256) / 10
-        worth = table.astype(np.float32).take(repeats)
-        usual = _pick(stack, repeats)
-        smooth = _joined((_edges(usual) <= self._noise) & (repeats.max(axis=0) > 0), self._still)
-        sure = smooth | (self._still > 0)
-        _, top, _, height = cv2.boundingRect(self._moving)
-        sure[top + height :] = True  # the table
+        usual, often = _pick(stack, repeats), repeats.max(axis=0) / len(stack)
+        sides = self._still > 0
+        sides[:, len(sides.T) // 5 : -len(sides.T) // 5] = False
+        body, sure = _round_parts(usual, often, _stirring(stack, sides), self._noise)
+        self._round = (body & (often > 0.5)).view(np.uint8)
+        passing = bins[(repeats <= len(stack) // 12) & (self._moving > 0)]
         self._odds += _log_share(_colour_bins(usual)[sure])
-        self._odds -= _log_share(bins[(repeats <= len(stack) // 12) & (self._moving > 0)])
-        scores = self._odds.take(bins) + worth
-        best = scores.max(axis=0)
+        self._odds -= np.logaddexp(_log_share(passing), _log_share(_colour_bins(usual)[body]))
+        worth = np.minimum(np.arange(256), _REPEATS) * _REPEAT + np.arange(256) / 10
+        scores = np.empty(repeats.shape, np.float32)
+        for score, colours, count in zip(scores, bins, repeats, strict=True):
+            np.add(self._odds.take(colours), cv2.LUT(count, worth.astype(np.float32)), out=score)
         plate = _pick(stack, scores)
-        hidden = cv2.medianBlur((best < _DOUBT).view(np.uint8), 3)
+        hidden = cv2.medianBlur((scores.max(axis=0) < _DOUBT).view(np.uint8) | self._round, 3)
         # What is never seen to join the outside is a patch of the object that does not change.
         outside = np.zeros_like(hidden)
         for image in stack:
             like = (_difference(image, plate) <= self._noise).view(np.uint8) > hidden
-            outside |= _joined(like, self._still)
-        return plate, cv2.medianBlur(1 - outside, 3)
+            outside |= _joined(like, sure)
+        self._hidden = cv2.medianBlur(1 - outside, 3)
+        return plate
+
+
+def _stirring(stack: list[Picture], sides: Mask) -> Bytes:
+    """Where fine detail changes at all, as the outline of a round part does by a hair.
+
+    The picture's `sides` show how the camera trembles and the light flickers. Those patterns in
+    time, their principal components, are taken out everywhere.
+    """
+    halves = [cv2.pyrDown(image.astype(np.float32)) for image in stack]
+    detail = np.array([image - cv2.blur(image, (9, 9)) for image in halves])
+    detail -= detail.mean(axis=0)
+    sides, edges = _resized(sides.view(np.uint8), halves[0]) > 0, _edges(halves[0]) + 10
+    samples = detail[:, sides].reshape(len(stack), -1)
+    others = np.linalg.eigh(samples @ samples.T)[1][:, : len(stack) - min(3, len(stack) // 4)]
+    change = _strongest(np.sqrt((np.tensordot(others.T, detail, 1) ** 2).mean(axis=0)))
+    if change.max() > 0.01:  # pixels that are clipped to black or white have no noise
+        change -= _STIR * np.quantile(change[change > 0.01], 0.25)
+    change = (change - 0.3) / edges
+    stirring = change > 1.5 * max(np.quantile(change[sides], 0.98), 0)
+    stirring = _resized(stirring.view(np.uint8), stack[0])
+    return cv2.morphologyEx(stirring, cv2.MORPH_CLOSE, np.ones((15, 5)))
+
+
+def _round_parts(
+    usual: Picture, often: NDArray[Any], stirring: Bytes, noise: int
+) -> tuple[Mask, Mask]:
+    """Where the `usual` colour is the object's, and where it is surely the backdrop's.
+
+    All that turns sweeps out an outline that is symmetric about the axis, and covers the backdrop
+    inside it at some time. So a smooth area that fills that outline from side to side, and does
+    not run on beyond it, is a part of the object that looks alike from every side.
+
+    Args:
+        often: The share of the other views in which each pixel has its usual colour.
+    """
+    y, x = np.arange(len(often))[:, None], np.arange(len(often.T))
+    left, right = stirring.argmax(axis=1)[:, None], x.max() - stirring[:, ::-1].argmax(1)[:, None]
+    rows = stirring.any(axis=1, keepdims=True) & (right - left > x.size / 25)
+    nothing = np.zeros(often.shape, bool), np.ones(often.shape, bool)
+    if rows.sum() < 2:
+        return nothing
+    middles = np.c_[y[rows], (left + right)[rows] / 2].astype(np.float32)
+    down, across, y0, x0 = cv2.fitLine(middles, cv2.DIST_L1, 0, 0.01, 0.01).ravel()
+    axis = x0 + (y - y0) * across / max(down, 0.1)
+    near, far = np.sort([axis - left, right - axis], axis=0).clip(0) * rows
+    if not near.any():
+        return nothing
+    off, (top, bottom) = abs(x - axis), y[near > 0][[0, -1]]
+    far = cv2.dilate(np.minimum(far, 1.5 * near), np.ones((15, 1)))
+    outside = off > np.where(far > 0.3 * far.max(), 1.05 * far + 4, 1.25 * far.max())
+    outside[:, [0, -1]] = True
+
+    flat: Any = (_edges(cv2.GaussianBlur(usual, (0, 0), 1)) <= max(noise, _FAINTEST)) & (often > 0)
+    flat = cv2.morphologyEx(flat.view(np.uint8), cv2.MORPH_OPEN, _SQUARE)
+    count, areas = cv2.connectedComponents(flat, connectivity=4)
+    runs_on = np.bincount(areas[outside], minlength=count) > 0.1 * np.bincount(areas.ravel())
+    backdrop = outside | runs_on[np.asarray(areas, np.int32)] & (flat > 0)
+    enclosed = (flat > 0) & ~backdrop
+    # Low down, what the object only sometimes covers is likely to be the table.
+    high, inner = y < bottom - 1.1 * near.max(), off < 0.8 * near
+    seeds = enclosed & inner & ((stirring == 0) | high & (often >= 0.5))
+    filled = seeds.sum(axis=1, keepdims=True) > _FILLED * inner.sum(axis=1, keepdims=True) + 5
+    filled = cv2.morphologyEx(filled.view(np.uint8), cv2.MORPH_OPEN, np.ones((9, 1))) > 0
+    seeds = _joined(enclosed, seeds & filled)
+    if (flat > 0)[outside & high].sum() > 0.98 * (outside & high).sum():  # a plain backdrop
+        seeds |= enclosed & (y < top + 9) & (often >= 0.9)  # a lid that does not stir at all
+    about = cv2.dilate((seeds | filled & (off < near)).view(np.uint8), np.ones((11, 11)))
+    body = (
+        cv2.watershed(usual, np.where(backdrop | (about == 0), 1, 2 * seeds).astype(np.int32)) == 2
+    )
+    return body, ~body & (backdrop | (y > bottom))
 
 
 def _small(picture: Picture) -> Picture:

@@ -5,6 +5,7 @@ with the patch in which it was first found, so that errors do not add up along t
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import cv2
@@ -22,6 +23,7 @@ _CORNERS = 400  # followed at a time, at most
 _LIKENESS = 0.85  # the least correlation with the first patch
 _STRETCH = 2.0  # the most that a patch may be stretched or squeezed
 _FIRMEST = 5.0  # added to every patch's doubt, for what an affine warp cannot explain
+_SEARCHES = (2, 9, 3), (1, 15, 1)  # each one's reduction, window and further levels of pyramid
 _DAMPING = np.diag(np.array([0.02, 0.02, 1e-4] * 2, np.float32))  # keeps an edge from sliding
 
 _SIDE = 2 * _RADIUS + 1
@@ -46,10 +48,19 @@ SIGHTING = np.dtype(
 )
 
 
-def follow_corners(
-    frame: Callable[[int], tuple[Picture, Picture]], count: int, closed: bool
-) -> Array:
-    """Every `SIGHTING` in `count` views. `frame(i)` gives one in 8-bit grey, with its mask.
+def prepare(grey: Picture, mask: Picture) -> Picture:
+    """A view as it is tracked: in 8-bit grey; where corners may lie; and its masked detail."""
+    # A mask has holes where the object has the backdrop's colour, as dark print may.
+    mask = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, np.ones((9, 9)))
+    cv2.fillPoly(mask, cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], 1)
+    # The light stays with the camera, so it is mostly detail that goes round with the object.
+    detail = cv2.addWeighted(grey, 2, cv2.blur(grey, (31, 31)), -1.5, 64)
+    cutout = cv2.copyTo(detail, mask, np.full_like(grey, 128))
+    return np.array([grey, cv2.erode(mask, np.ones((11, 11))), cutout])
+
+
+def follow_corners(frame: Callable[[int], Picture], count: int, closed: bool) -> Array:
+    """Every `SIGHTING` in `count` views. `frame(i)` gives one, from `prepare`.
 
     Corners are followed forwards from where they are found, and then backwards. If `closed`, the
     first view comes after the last.
@@ -91,15 +102,9 @@ def describe(grey: Picture, places: Array) -> Array:
 
 
 class _Frame:
-    def __init__(self, grey: Picture, mask: Picture) -> None:
-        # A mask has holes where the object has the backdrop's colour, as dark print may.
-        mask = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, np.ones((9, 9)))
-        cv2.fillPoly(mask, cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], 1)
-        self.inside = cv2.erode(mask, np.ones((11, 11)))
+    def __init__(self, grey: Picture, inside: Picture, cutout: Picture) -> None:
         self.image = cv2.GaussianBlur(grey.astype(np.float32), (0, 0), 0.8)
-        # The light stays with the camera, so it is mostly detail that goes round with the object.
-        detail = cv2.addWeighted(grey, 2, cv2.blur(grey, (31, 31)), -1.5, 64)
-        self.cutout = cv2.copyTo(detail, mask, np.full_like(grey, 128))
+        self.inside, self.cutouts = inside, {1: cutout, 2: cv2.pyrDown(cutout)}
 
     def corners(self, taken: Array) -> Array:
         free = self.inside.copy()
@@ -118,21 +123,20 @@ def _advance(patches: Array, before: _Frame, now: _Frame, motion: Array) -> tupl
     narrowly, where the motion of its nearest neighbour would put it.
     """
     found, moves = patches[:0], motion[:0]
-    for levels in (4, 2, 1):
+    for scale, window, levels in _SEARCHES:
         if not len(patches):
             break
         here = patches["warp"][:, :, 2].copy()
         guess = np.zeros_like(here)
-        if levels < 4 and len(known := moves if len(moves) > 20 else np.vstack([motion, moves])):
+        if scale == 1 and len(known := moves if len(moves) > 20 else np.vstack([motion, moves])):
             nearest = KDTree(known[:, :2]).query(here, [1, 2, 3])[1].clip(0, len(known) - 1)
             guess += np.median(known[nearest, 2:], axis=1)
-        search: Any = {"winSize": (_SIDE, _SIDE), "maxLevel": levels, "criteria": (3, 10, 0.05)}
-        search["flags"] = cv2.OPTFLOW_USE_INITIAL_FLOW
-        there = cv2.calcOpticalFlowPyrLK(before.cutout, now.cutout, here, here + guess, **search)[0]
-        back = cv2.calcOpticalFlowPyrLK(now.cutout, before.cutout, there, there - guess, **search)[
-            0
-        ]
-        if not len(tried := np.flatnonzero(np.hypot(*(back - here).T) < 1.5)):
+        search: Any = {"winSize": (window, window), "maxLevel": levels, "criteria": (3, 10, 0.05)}
+        flow = partial(cv2.calcOpticalFlowPyrLK, flags=cv2.OPTFLOW_USE_INITIAL_FLOW, **search)
+        old, new = before.cutouts[scale], now.cutouts[scale]
+        there = scale * flow(old, new, here / scale, (here + guess) / scale)[0]
+        back = scale * flow(new, old, there / scale, (there - guess) / scale)[0]
+        if not len(tried := np.flatnonzero(np.hypot(*(back - here).T) < 1.5 * scale)):
             continue
         moved = patches[tried]
         moved["warp"][:, :, 2] = there[tried]

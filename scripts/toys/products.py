@@ -107,3 +107,24 @@ def _label(random, colours, printed=True):
         return sheet[rows, (azimuth(points) % 360 / 360 * 383).astype(int)]
 
     return paint
+
+
+def round_product(seed):
+    """A turned thing with parts that look alike from every side: a toy, a jar or a capped tub."""
+    random = np.random.default_rng(seed)
+    colours = (random.choice(_PALETTE, 4) * random.normal(1, 0.06, (4, 3))).clip(0, 255)
+    waves, faint = random.normal(0, 15, (3, 40)), random.uniform(0, 0.004)
+    toy, size = Toy(), random.uniform
+
+    def plain(colour):
+        return lambda at: colour * (1 + faint * np.sin(at @ waves).sum(axis=-1, keepdims=True))
+
+    radii = size(0.15, 0.42, 6) if seed % 3 == 0 else size(0.3, 0.4) * size(0.95, 1, 6)
+    wall = spline(np.c_[radii, np.linspace(0, 0.8, 6)], 40)
+    toy.add(lathe([(0, 0), *wall, (0, 0.8)], 48).scaled(y=size(0.97, 1)), plain(colours[0]))
+    if seed % 3:
+        label = lathe(wall[random.integers(8) : random.integers(22, 36)] * (1.02, 1), 48)
+        toy.add(label, _label(random, colours))
+        cap = _PALETTE[0] if seed % 3 == 1 else colours[1]
+        toy.add(rod(size(0.18, 0.34), size(0.12, 0.25), sides=48).at(z=0.8), plain(cap))
+    return toy

@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 
 import cv2
 import numpy as np
@@ -133,6 +134,23 @@ def test_distortion_is_found_or_given_and_then_undone(box, tmp_path):
     file.write_text(f"1 SIMPLE_RADIAL 400 300 {1.3 * ideal.focal} 200 150 -0.25")
     with pytest.raises(InputError, match="times the focal length"):
         export_views(photos, tmp_path / "wrong", camera=file)
+
+
+def test_a_crop_off_centre_is_refused_until_its_centre_is_given(by_hand, tmp_path):
+    shots = photographed(by_hand)
+    photos = shots._replace(pictures=[p[:280, 60:] for p in shots.pictures]).save(tmp_path / "in")
+    with pytest.raises(InputError, match="were cropped") as refusal:
+        export_views(photos, tmp_path / "out")
+    centre = json.loads(re.search(r"{.*}", str(refusal.value))[0])
+    assert centre == pytest.approx({"cx": 140, "cy": 140, "w": 340, "h": 280}, abs=5)
+    (file := tmp_path / "centre.json").write_text(json.dumps(centre | {"cy": 150}))
+    result = export_views(photos, tmp_path / "out", camera=file)
+    assert worst_rotation(result, shots.rotations) < 0.6
+    camera = pycolmap.Reconstruction(result.folder / "sparse/0").cameras[1]
+    assert written_masks(result)[0].shape == (camera.height, camera.width) == (300, camera.width)
+    assert np.mean(written_masks(result)) * camera.width == pytest.approx(
+        np.mean([mask[:280, 60:] for mask in shots.masks]) * 340 * 280 / 300, rel=0.05
+    )
 
 
 def test_a_photos_own_alpha_is_its_mask(by_hand, tmp_path):

@@ -3,6 +3,7 @@ import pytest
 
 from active_vision.errors import InputError
 from active_vision.imaging.masks import object_masks
+from scripts.toys.products import round_product
 from tests.export.studio import overlap, photographed, render
 from tests.turntables.recorded.filming import blotches, in_clutter
 
@@ -17,6 +18,15 @@ def test_masks_overlap_the_renderers(train, backdrop):
     shots = photographed(train, roll=5, backdrop=backdrop)
     assert overlap(object_masks(shots.pictures), shots.masks) > 0.9
     assert overlap(object_masks(shots.pictures, shots.empty), shots.masks) > 0.97
+
+
+@pytest.mark.parametrize("seed", [0, 1])  # a plain toy, and a jar with a white cap
+def test_parts_that_look_alike_from_every_side_are_kept(seed, tmp_path):
+    mesh = round_product(seed).save(tmp_path / "round.obj", width=256, shade=False)
+    turn = render(mesh, range(0, 360, 40), width=320)
+    for backdrop in (None, blotches(24, 32, (320, 240), 5)):
+        shots = photographed(turn, pan=3, roll=5, backdrop=backdrop)
+        assert overlap(object_masks(shots.pictures), shots.masks) > 0.93
 
 
 def test_exposure_depth_and_grey_do_not_matter(train):
