@@ -96,7 +96,8 @@ class Backdrop:
         found = change > self._tolerance
         if found.any():  # beside an object that stands out well, faint change is its shadow or glow
             found &= change > _GLOW * np.quantile(change[found][::7], 0.25)
-        hidden = self._round | self._hidden & (self._odds < _DOUBT).take(_colour_bins(image))
+        unlikely = (self._odds < _DOUBT).view(np.uint8).take(_colour_bins(image))
+        hidden = self._round | self._hidden & unlikely
         found = cv2.medianBlur(np.where(self._hidden, hidden, found), 3)
         found = _without_pinholes(_main_parts(found, 1 + 100 * (self._moving | self._round)))
         # A pixel of the outline is partly backdrop. The change beside it says how much.
