@@ -58,7 +58,6 @@ _RC: Any = {
     "legend.frameon": False,
     "lines.linewidth": 1.3,
     "lines.markersize": 3.5,
-    "pdf.fonttype": 42,  # TrueType, since journals refuse Type 3
     "svg.fonttype": "none",
     "svg.hashsalt": "active-vision",
     "text.parse_math": False,  # a name with dollar signs stays a name
@@ -191,6 +190,7 @@ def chart(draws: Sequence[Draw], height: float, columns: int = 1, width: float =
             ax.set_ylabel("")
         if place + columns < len(draws):
             ax.set_xlabel("")
+            ax.xaxis.set_label_coords(0, 0)  # which saves measuring where it should go
         else:
             ax.tick_params(labelbottom=True)
     for ax in grid[len(draws) :]:

@@ -13,6 +13,7 @@ from active_vision.errors import ActiveVisionError, InputError
 from active_vision.exploration import Explorer, Run
 from active_vision.exploration.journal import Entry, Journal
 from active_vision.exploration.policies import Even, Random, explain_fault
+from active_vision.exploration.salience import select_predicted
 from active_vision.exploration.view_cache import ViewCache
 from active_vision.geometry import Pose
 from active_vision.geometry.pose import Vector, travel
@@ -131,10 +132,10 @@ def _examples(trials: list[Trial], derived: float) -> list[int]:
 
 
 def _captures(explorer: Explorer) -> Vector:
-    captures = explorer.scan.captures
-    table = np.array([(c.angle, c.elevation, c.residual, c.admitted, False) for c in captures])
-    if (salient := explorer.policy.salient(explorer.scan)) is None:  # concluding takes longer
-        salient = [n for n, capture in enumerate(explorer.result().captures) if capture.salient]
+    scan, policy = explorer.scan, explorer.policy
+    table = np.array([(c.angle, c.elevation, c.residual, c.admitted, False) for c in scan.captures])
+    if (salient := policy.salient(scan)) is None:  # as `result` would, but without its estimates
+        salient = select_predicted(scan, policy.predictor(scan, scan.space.poses))
     table[list(salient), -1] = True
     return table
 
