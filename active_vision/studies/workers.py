@@ -23,7 +23,7 @@ Result = TypeVar("Result")
 _ONE_THREAD = dict.fromkeys(
     ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1"
 )
-_TASKS_IN_A_LIFE = 24  # PyBullet gives some memory back only when its process ends
+_TASKS_IN_A_LIFE = 100  # so that memory which a library never gives back cannot pile up
 _PATIENCE = 20  # seconds that a cluster may be without its scheduler or its workers
 _PYBULLET = threading.Lock()
 
