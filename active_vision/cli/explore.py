@@ -49,6 +49,7 @@ def explore(
         )
     from active_vision import exploration, open_source
     from active_vision.exploration.journal import BEGINNINGS
+    from active_vision.exploration.policies import make_policy
     from active_vision.exploration.run import read_record
     from active_vision.exploration.threshold import check_threshold
     from active_vision.report.facts import run_facts, run_notes, verdict
@@ -56,6 +57,7 @@ def explore(
 
     threshold, resume, done = how["threshold"], how["resume"], count(1)
     # Before a video is decoded or a motor is woken.
+    how["policy"] = make_policy(how["policy"])
     if threshold is not None:
         check_threshold(threshold, own_units=False)
     if out is not None and not resume:

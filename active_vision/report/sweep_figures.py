@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.ticker import LogLocator, NullLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
+from active_vision.errors import InputError
 from active_vision.report import style
 from active_vision.report.page import Plot
 from active_vision.studies.object_study import Row
@@ -26,7 +27,8 @@ def plot_dimensions(sweep: Sweep, ax: Axes, policy: str | None = None) -> None:
     Each object has a line for its mean over starts and seeds, and a band for their range. Beyond
     eight objects, they have neither names nor bands. The policy is `refine` or the sweep's first.
     """
-    policies = list(group(sweep.records(views=None), "policy"))
+    if not (policies := list(group(group(sweep.rows, "views").get(None, []), "policy"))):
+        raise InputError("Every run of this sweep spent a set number of views. Sweep thresholds.")
     policy = policy or ("refine" if "refine" in policies else policies[0])
     curves, names = {}, sweep.names
     for source, rows in group(sweep.records(policy=policy, views=None), "source").items():
@@ -127,5 +129,6 @@ def _plain_numbers(axis: Any, inches: float) -> None:
     low, high = axis.get_view_interval()
     room = inches / math.log10(high / low)  # for each power of ten
     multiples = (1, 1.5, 2, 3, 5, 7) if room > 3.6 else (1, 2, 5) if room > 1.2 else (1,)
-    axis.set(major_locator=LogLocator(subs=multiples), minor_locator=NullLocator())
+    ticks = LogLocator(subs=multiples) if high > 3 * low else MaxNLocator(3, steps=[1, 2, 5, 10])
+    axis.set(major_locator=ticks, minor_locator=NullLocator())
     axis.set_major_formatter("{x:g}")

@@ -79,19 +79,18 @@ class Plan:
             values = getattr(self, name)
             if values is not None and (not values or len(set(values)) < len(values)):
                 raise InputError(f"Give one or more {name}, each once.")
-        if not (names := self.names) or len(set(names)) < len(names):
+        policies = [make_policy(policy) for policy in self.policies]
+        if not (names := [policy.name for policy in policies]) or len(set(names)) < len(names):
             raise InputError(
                 f"The policies are called {names}. Give one or more, each with its own `name`."
             )
-        if self.seeds > 1 and all(make_policy(policy).seed is None for policy in self.policies):
+        if self.views and all(isinstance(policy, SalientOnly) for policy in policies):
+            raise InputError(f"{names[0]} cannot spend a set number of views. Add refine or even.")
+        if self.seeds > 1 and all(policy.seed is None for policy in policies):
             raise InputError(
                 "Seeds were asked for, but no policy has one. Add the policy random, or give your "
                 "own the attribute `seed = 0`, and draw its random numbers from that."
             )
-
-    @property
-    def names(self) -> list[str]:
-        return [make_policy(policy).name for policy in self.policies]
 
     def check_thresholds(self, own_units: bool) -> None:
         for threshold in self.thresholds or ():
@@ -122,7 +121,7 @@ class Plan:
         features = self.features and str(getattr(self.features, "__name__", "features"))
         plain = {name: value for name, value in vars(self).items() if name != "measure"}
         return plain | {
-            "policies": self.names,
+            "policies": [make_policy(policy).name for policy in self.policies],
             "options": asdict(self.options),
             "features": features,
         }

@@ -3,7 +3,6 @@
 import csv
 import io
 import logging
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -18,8 +17,9 @@ from active_vision.studies.object_study import ObjectStudy, Row
 _OF_A_RUN = ("source", "run", "policy", "threshold", "start", "views", "seed")
 _OF_A_CAPTURE = ("capture", "angle", "elevation", "residual", "admitted", "salient")
 _ADDED = ("travel", "views", "seed", "name", "salient_views", "run")  # since version 0.1.0
+_NUMBERS = ("threshold", "start", "captures", "dimension", "worst_residual", "mean_residual")
 _TEXT = ("source", "name", "policy", "renderer")
-_WORDS = {"": None, "True": True, "False": False}
+_WORDS = {"": None, "true": True, "false": False}
 
 
 @dataclass(frozen=True, repr=False)
@@ -55,16 +55,16 @@ class Sweep:
 
     def captures(self, **where: Any) -> list[Row]:
         """The rows of `captures.csv` for those runs, each with its object's `name`."""
-        # As the sources are written there, so that no other line need be converted.
+        # Keyed by the sources as they are written there, so that other lines need no converting.
         runs = {
-            (inert(row["source"]).encode(errors="replace").decode(), str(row["run"])): row
+            (inert(row["source"]).encode(errors="replace").decode(), row["run"]): row
             for row in self.records(**where)
         }
         names, path = self.names, self.folder / "captures.csv"
         captures = [
             _typed(line) | {"source": run["source"], "name": names[run["source"]]}
             for line in (_read(path) if path.exists() else ())
-            if (run := runs.get((line["source"], line["run"])))
+            if (run := runs.get((line["source"], _value(line["run"]))))
         ]
         if not captures:
             raise InputError(f"{path} does not hold these runs. Sweep again to record them.")
@@ -76,11 +76,15 @@ class Sweep:
 
 def load_sweep(folder: PathLike) -> Sweep:
     """Open a finished sweep. It needs only its two CSV files."""
-    with reading(path := Path(folder, "sweep.csv"), "sweep"):
-        sweep = Sweep(Path(folder), [_typed(line) for line in _read(path)])
-        if not sweep.names:
-            raise ValueError("It has no rows.")
-    return sweep
+    path = Path(folder, "sweep.csv")
+    rows = [_typed(line) for line in _read(path)]
+    for number, row in enumerate(rows or [{}], 2):
+        for name in _NUMBERS:
+            if not (isinstance(row.get(name), int | float) and row.get("source")):
+                raise InputError(
+                    f"Line {number} of {path} lacks its source, or a number as {name}."
+                )
+    return Sweep(Path(folder), rows)
 
 
 def group(rows: Iterable[Row], column: str) -> dict[Any, list[Row]]:
@@ -115,11 +119,13 @@ def write_captures(path: Path, parts: Mapping[str, Path]) -> None:
 
 def _read(path: Path) -> Iterator[dict[str, str]]:
     with reading(path, "sweep"), path.open(encoding="utf-8-sig", newline="") as file:
-        yield from csv.DictReader(file)
+        yield from csv.DictReader(file, restval="")
 
 
 def _typed(line: Mapping[str, str]) -> Row:
-    return {name: _text(cell) if name in _TEXT else _value(cell) for name, cell in line.items()}
+    return {
+        name: _text(cell) if name in _TEXT else _value(cell) for name, cell in line.items() if name
+    }
 
 
 def _text(cell: str) -> str | None:
@@ -129,5 +135,5 @@ def _text(cell: str) -> str | None:
 
 def _value(cell: str) -> Any:
     with suppress(ValueError):
-        return int(cell) if re.fullmatch(r"-?\d+", cell) else float(cell)
-    return _WORDS.get(cell, cell)
+        return int(cell) if cell.isdigit() else float(cell)
+    return _WORDS.get(cell.lower(), cell)

@@ -93,6 +93,13 @@ def test_every_saved_run_is_the_one_that_explore_makes(tmp_path, kind, features,
         loaded.captures(policy="even")
 
 
+@pytest.mark.parametrize("text", ["", "source;threshold\na;0,1", "source,threshold\na,n/a"])
+def test_a_damaged_table_is_refused(tmp_path, text):
+    (tmp_path / "sweep.csv").write_text(text)
+    with pytest.raises(InputError, match=r"Line 2 of .* a number as threshold"):
+        load_sweep(tmp_path)
+
+
 def test_random_views_follow_their_seed_and_cover_the_ring():
     cache = ViewCache.take(Drum(step=10))
     runs = [
@@ -120,6 +127,7 @@ def test_a_policy_that_never_ends_is_stopped():
         ({"policies": [Darkest(), Darkest()]}, "its own `name`"),
         ({"views": [2.5]}, "whole numbers"),
         ({"views": 12}, "a list of numbers"),
+        ({"views": [5], "policies": ["every"]}, "cannot spend"),
         ({"seeds": 0}, "whole numbers"),
         ({"seeds": 2}, "no policy has one"),
         ({"policies": ["missing.py:Mine"]}, "missing.py"),
