@@ -17,7 +17,7 @@ from active_vision.storage import file_stem
 from active_vision.studies.claims import free_to_adapt
 from active_vision.studies.reproduce import Reproduction, column
 from active_vision.studies.reproduce_eigenspace import PERCENTS, EigenspaceReproduction
-from active_vision.studies.reproduce_exploration import ExplorationReproduction
+from active_vision.studies.reproduce_exploration import OF_SECTION_3_2, ExplorationReproduction
 from active_vision.studies.results import group
 
 _MOST_OBJECTS = 8  # whose steps are drawn
@@ -76,8 +76,13 @@ def write_exploration_report(result: ExplorationReproduction, folder: Path) -> P
     """Figures 8 to 10 of the 1997 paper, and the plots from one start that it only describes."""
     sweep, names = result.sweep, result.sweep.names
     failures = [Text(f"{name} failed: {why}", warning=True) for name, why in sweep.failures.items()]
+    whole = claims_table(result)
+    tables = [
+        Table(whole.headers, whole.rows[:OF_SECTION_3_2], "Examining every view (section 3.2)."),
+        Table(whole.headers, whole.rows[OF_SECTION_3_2:], "Adapting the step (section 3.3)."),
+    ]
     sections = [
-        Section("Claims", [*failures, claims_table(result)]),
+        Section("Claims", [*failures, *tables]),
         Section("Dimension", [save_dimensions(sweep, folder)]),
     ]
     free = group(free_to_adapt(sweep.records(policy="doubling")), "source")

@@ -4,6 +4,7 @@ Give `save_chart` functions that each draw on an `ax`. For a figure of another s
 function with `@styled`, start it with `panels`, and end with `save_figure`.
 """
 
+import logging
 import math
 import warnings
 from collections.abc import Callable, Mapping, Sequence
@@ -166,7 +167,16 @@ def _font_for(letter: str) -> str | None:
             if (font := font_manager.get_font(file)).get_char_index(ord(letter)):
                 font_manager.fontManager.addfont(file)
                 return "" if file == own else font.family_name
+    _ask_for_fonts()
     return None
+
+
+@cache  # so that it is said once
+def _ask_for_fonts() -> None:
+    logging.getLogger(__name__).warning(
+        "No installed font has some letters of a name, so the figures give their codes. "
+        "Install a font for that script, such as one of the Noto family."
+    )
 
 
 def _letter_width() -> float:

@@ -6,6 +6,7 @@ from pathlib import Path
 from statistics import fmean, geometric_mean
 
 from active_vision.exploration.threads import one_blas_thread
+from active_vision.report.facts import explain_policy
 from active_vision.report.page import Block, Section, Table, Text, write_page
 from active_vision.report.run import detail_blocks
 from active_vision.report.run_figures import is_surface, save_steps
@@ -65,6 +66,7 @@ class SweepReport:
             Text(f"{source} failed: {error}", warning=True)
             for source, error in sweep.failures.items()
         ]
+        overview.append(Text(" ".join(map(explain_policy, group(sweep.rows, "policy")))))
         if None in group(sweep.rows, "views"):
             overview += [save_dimensions(sweep, self._folder), object_table(sweep)]
         overview += [save_policies(sweep, self._folder), policy_table(sweep)]
@@ -106,7 +108,8 @@ def object_table(sweep: Sweep) -> Table:
 
 
 def policy_table(sweep: Sweep) -> Table:
-    policies = group(sweep.rows, "policy")
+    kinds = group(sweep.rows, "views")
+    policies = group(kinds.get(None, []), "policy")  # those that ran at thresholds
     cells = [
         [
             policy if views is None else f"{policy}, {views} views",
@@ -116,13 +119,13 @@ def policy_table(sweep: Sweep) -> Table:
             f"{fmean(row['worst_residual'] <= row['threshold'] for row in rows):.0%}",
             f"{max(row['worst_residual'] / row['threshold'] for row in rows):.2f}",
         ]
-        for views, runs in group(sweep.rows, "views").items()
+        for views, runs in kinds.items()
         for policy, rows in group(runs, "policy").items()
     ]
     headers = ["Policy", "Captures", "Dimension", "Worst residual"]
     headers += ["Within threshold", "Worst / threshold"]
     caption = "All runs. Captures and dimension are geometric means, and the worst residual a mean."
-    if any(row.get("views") for row in sweep.rows):
+    if any(kinds):
         caption += " A run with a set number of views is held to its object's derived threshold."
     if "refine" in policies and (baselines := [p for p in ("even", "random") if p in policies]):
         caption += (

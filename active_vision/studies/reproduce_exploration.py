@@ -22,6 +22,7 @@ from active_vision.subspace import Eigenspace
 from active_vision.turntables import SourceOptions
 
 THRESHOLDS = (0.02, 0.03, 0.04, 0.05, 0.06, 0.07, 0.08, 0.1, 0.13)
+OF_SECTION_3_2 = 10  # the claims that come first
 _FACES = 360  # at most: as many as the views of a turn
 
 
