@@ -117,10 +117,13 @@ def compare(frames, rank):
     single, by_frame = ours(frames, 1, max_rank=rank)
     block, by_block = ours(frames, BLOCK, max_rank=rank)
     hapod, modes = pymor(frames, best)
-    least = floor(frames, rank)
+    least, peer = floor(frames, rank), river(frames, rank)
+    asked, _ = ours(frames, 1, True, max_rank=rank)
     return {
         "One frame a call: ours": f"{single:.3g}",
-        "River `learn_one`": beside(river(frames, rank), single),
+        "River `learn_one`": beside(peer, single),
+        "`residual`, then the update: ours": f"{asked:.3g}",
+        "River's update alone": beside(peer, asked),
         "scikit-learn `IncrementalPCA`": beside(scikit_learn(frames, rank, 1), single),
         "Two products (ours over it)": f"{least:.3g} ({single / least:.1f}x)",
         "Our error over batch SVD's": excess(frames, by_frame, best),
@@ -159,7 +162,10 @@ def reading(coil):
         times = {
             "float64, one frame a call": ours(exact, 1, max_rank=rank),
             f"float64, blocks of {BLOCK}": ours(exact, BLOCK, max_rank=rank),
-            "float32, `residual` before each update": ours(frames, 1, True, max_rank=rank),
+            "float64, `residual`, then the update": ours(exact, 1, True, max_rank=rank),
+            "float32, the same, centred and forgetting": ours(
+                frames, 1, True, max_rank=rank, center=True, forgetting=0.99
+            ),
             "float32, truncating at each update": ours(frames, 1, tolerance=0, max_rank=rank),
         }
         columns[f"Rank {rank}"] = {name: f"{spent:.3g}" for name, (spent, _) in times.items()}

@@ -14,6 +14,7 @@ import numpy as np
 from active_vision.subspace.samples import Array
 
 _PANEL = 64  # rows orthogonalised together
+_STRIP = 4096  # columns mixed together
 _POLISH_EVERY = 16  # rotations, each of which leaves a rounding error behind
 
 
@@ -31,22 +32,30 @@ class Rows:
         return {**vars(self), "_store": self.rows}
 
     def append(self, rows: Array) -> None:
+        self.rows = self.with_rows(rows)
+
+    def with_rows(self, rows: Array) -> Array:
+        """The matrix as `append` would make it. It lasts until the next call or change."""
         start = len(self.rows)
         stop = start + len(rows)
         if stop > len(self._store):
             self._store = np.empty((max(2 * stop, 16), rows.shape[1]), self._store.dtype)
             self._store[:start] = self.rows
+            self.rows = self._store[:start]
         self._store[start:stop] = rows
-        self.rows = self._store[:stop]
+        return self._store[:stop]
 
     def clear(self) -> None:
         self.rows = self._store[:0]
 
     def combine(self, weights: Array) -> None:
         """Replace the rows with `weights @ rows`."""
-        combined = weights.astype(self.rows.dtype) @ self.rows
-        self.clear()
-        self.append(combined)
+        weights, rows = weights.astype(self.rows.dtype), self.rows
+        # In place, by strips that stay in the cache. There are never more rows than before.
+        for start in range(0, rows.shape[1], _STRIP):
+            strip = rows[:, start : start + _STRIP]
+            strip[: len(weights)] = weights @ strip
+        self.rows = rows[: len(weights)]
 
 
 class Basis(Rows):

@@ -11,7 +11,15 @@ from active_vision.errors import InputError
 from active_vision.subspace.coefficients import Coefficients, ridged
 from active_vision.subspace.model import Model
 from active_vision.subspace.robust import least_squares, split_missing, without_outliers
-from active_vision.subspace.samples import Array, as_count, as_number, as_samples, read_only
+from active_vision.subspace.samples import (
+    Array,
+    as_count,
+    as_number,
+    as_samples,
+    as_weights,
+    read_only,
+)
+from active_vision.subspace.stream import Stream
 from active_vision.subspace.svd import BLOCK, IncrementalSVD
 
 
@@ -27,12 +35,14 @@ class Eigenspace(Model):
         max_rank: The most components to keep.
         center: Model the samples about their running mean, as PCA does.
         keep_coefficients: Keep `coefficients_`, at k numbers a sample.
+        forgetting: Each new sample multiplies the weights of all earlier ones by this.
 
     Attributes:
         n_samples_seen_: How many samples the model stands for.
     """
 
-    _KIND = "eigenspace"
+    _KIND, _FORMAT = "eigenspace", 2
+    _SETTINGS = ("tolerance", "max_rank", "center", "keep_coefficients", "forgetting")
 
     def __init__(
         self,
@@ -41,39 +51,45 @@ class Eigenspace(Model):
         center: bool = False,
         *,
         keep_coefficients: bool = False,
+        forgetting: float = 1.0,
     ) -> None:
         self.tolerance = None if tolerance is None else as_number("tolerance", tolerance, 0, 1e150)
         self.max_rank = None if max_rank is None else as_count("max_rank", max_rank, 1)
         self.center = bool(center)
         self.keep_coefficients = bool(keep_coefficients)
+        self.forgetting = as_number("forgetting", forgetting, 1e-6, 1)
         self.n_samples_seen_ = 0
         self._components: Array | None = None
         self._start(None, None)
 
-    def partial_fit(self, x: ArrayLike) -> Self:
-        """Add one sample of shape (m,), or a block of shape (n, m)."""
+    def partial_fit(self, x: ArrayLike, *, sample_weight: ArrayLike | None = None) -> Self:
+        """Add one sample of shape (m,), or a block of shape (n, m).
+
+        A sample of weight 2 counts as two samples do. Give one weight for each, or one for all.
+        """
         samples, length = as_samples(x, self._width, self._dtype)
         if samples.ndim == 1:
             samples = samples[None]
+        weights = None if sample_weight is None else as_weights(sample_weight, samples, length)
         if self._width is None and len(samples):
             self._start(samples.shape[1], samples.dtype)
-        basis = self._svd.basis
-        basis.scale = max(basis.scale, length)
         # A first block that is not too long is taken whole, which gives exactly its batch SVD.
         whole = len(samples) <= (1 if self.n_samples_seen_ else BLOCK)
         step = BLOCK if whole else self._svd.step(len(samples))
         for start in range(0, len(samples), step):
-            self._update(samples[start : start + step])
+            part = slice(start, start + step)
+            self._stream.add(samples[part], None if weights is None else weights[part], length)
+        self.n_samples_seen_ += len(samples)
+        self._components = None
         return self
 
     def residual(self, x: ArrayLike) -> Any:
         """The root mean square of what the model cannot reconstruct: a float, or one a row."""
         samples = self._centered(x)
-        if samples.ndim == 1 and self._width and self._svd.axes() is None:
-            rest = self._svd.basis.split(samples)[1]
-        else:
-            rest = self._project(samples)
-            rest -= samples
+        if samples.ndim == 1 and self._width and (left := self._svd.residual(samples)) is not None:
+            return math.sqrt(left / self._width)
+        rest = self._project(samples)
+        rest -= samples
         if rest.ndim == 1:
             return math.sqrt(rest.dot(rest) / len(rest))
         return np.sqrt(np.vecdot(rest, rest) / rest.shape[1])
@@ -149,9 +165,29 @@ class Eigenspace(Model):
         return self._svd.spectrum().values.astype(self._dtype)
 
     @property
+    def explained_variance_(self) -> Array:
+        """The variance along each component, as `numpy.cov` gives it with `aweights`.
+
+        Without `center` it is the mean square.
+        """
+        weight, squares = self._stream.weight, self._stream.squares
+        freedom = weight - squares / weight if self.center and weight else weight
+        return np.asarray(self._svd.spectrum().values ** 2 / (freedom or 1), self._dtype)
+
+    @property
+    def explained_variance_ratio_(self) -> Array:
+        """Each component's share of the whole variance, which includes what was truncated."""
+        if math.isnan(energy := self._svd.energy()):
+            raise InputError(
+                "This eigenspace comes from a file of format 1, which does not say how much "
+                "variance was truncated. Fit it again, or use explained_variance_."
+            )
+        return np.asarray(self._svd.spectrum().values ** 2 / (energy or 1), self._dtype)
+
+    @property
     def mean_(self) -> Array:
-        """The mean sample with `center`, and zeros without."""
-        return self._mean.astype(self._dtype)
+        """The weighted mean sample with `center`, and zeros without."""
+        return self._stream.mean.astype(self._dtype)
 
     @property
     def coefficients_(self) -> Array:
@@ -175,7 +211,7 @@ class Eigenspace(Model):
 
     def drop_coefficients(self) -> Self:
         """Stop keeping `coefficients_`."""
-        self.keep_coefficients, self._svd.coefficients = False, None
+        vars(self)["keep_coefficients"], self._svd.coefficients = False, None
         return self
 
     @property
@@ -192,28 +228,19 @@ class Eigenspace(Model):
         """Add all that `other` has learnt, as if its samples came next. `other` is unchanged."""
         if other.center != self.center:
             raise InputError("Cannot merge a centred eigenspace with one that is not centred.")
+        if other.forgetting != self.forgetting:
+            raise InputError("Cannot merge eigenspaces whose forgetting factors differ.")
         if self.keep_coefficients and not other.keep_coefficients:
             raise InputError("This eigenspace keeps coefficients, so the other must keep them too.")
         if other._width is None:
             return self
         if self._width not in (None, other._width):
             raise InputError(f"Cannot merge samples of length {other._width} and {self._width}.")
-        values, count, bound = other.singular_values_, other.n_samples_seen_, other.error_bound_
-        rows = values[:, None] * other.components_
-        mixes = other.coefficients_ / values if self.keep_coefficients else None
         if self._width is None:
             self._start(other._width, other._dtype)
-        svd, seen = self._svd, self.n_samples_seen_
-        svd.basis.scale = max(svd.basis.scale, other._svd.basis.scale)
-        svd.lost += bound**2
-        weight = math.sqrt(seen * count / (seen + count))
-        gap = other._mean - self._mean
-        svd.add(np.vstack([rows, weight * gap]))
-        self._mean += gap * (count / (seen + count))
-        if mixes is not None:
-            coordinates = svd.absorb()
-            self._record(mixes @ coordinates[:-1], coordinates[-1] / (weight or 1))
-        self._finish(count)
+        self._stream.merge(other._stream, other.n_samples_seen_)
+        self.n_samples_seen_ += other.n_samples_seen_
+        self._components = None
         return self
 
     def truncated(self, rank: int) -> Self:
@@ -222,6 +249,9 @@ class Eigenspace(Model):
         rank = min(as_count("rank", rank, 0), self.rank)
         if rank < self.rank:
             header["lost"] = self.error_bound_**2 + float(self.singular_values_[rank]) ** 2
+            arrays["discarded"] = np.array(
+                self._svd.energy() - np.sum(arrays["singular_values"][:rank] ** 2)
+            )
             for name in ("components", "singular_values"):
                 arrays[name], arrays[f"spare_{name}"] = arrays[name][:rank], arrays[name][:0]
             if self.keep_coefficients:
@@ -235,13 +265,9 @@ class Eigenspace(Model):
         axes = np.vstack([svd.spectrum().axes, axes[rank:]])
         spare = axes[rank:].astype(self._dtype) @ svd.basis.rows
         header = {
-            "settings": {
-                "tolerance": self.tolerance,
-                "max_rank": self.max_rank,
-                "center": self.center,
-                "keep_coefficients": self.keep_coefficients,
-            },
+            "settings": self._settings(),
             "samples": self.n_samples_seen_,
+            "weights": [self._stream.weight, self._stream.squares],
             "scale": svd.basis.scale,
             "lost": svd.lost + dropped**2,
             "due": svd.due,
@@ -249,9 +275,10 @@ class Eigenspace(Model):
         arrays = {
             "components": self.components_,
             "singular_values": svd.spectrum().values.copy(),
-            "mean": self._mean.copy(),
+            "mean": self._stream.mean.copy(),
             "spare_components": spare,
             "spare_singular_values": values[rank:],
+            "discarded": np.array(svd.discarded),
         }
         if svd.coefficients is not None:
             arrays["coefficients"] = svd.coefficients.along(axes)
@@ -266,10 +293,15 @@ class Eigenspace(Model):
         values = np.hstack([arrays["singular_values"], arrays["spare_singular_values"]])
         space._start(vectors.shape[1], vectors.dtype)
         space.n_samples_seen_ = header["samples"]
-        space._mean[:] = arrays["mean"]
-        svd = space._svd
+        svd, stream = space._svd, space._stream
+        stream.mean[:] = arrays["mean"]
+        stream.weight, stream.squares = header.get("weights", [header["samples"]] * 2)
         svd.restore(values.reshape(len(vectors)), vectors)
         svd.basis.scale, svd.lost, svd.due = header["scale"], header["lost"], header["due"]
+        # Format 1 has no weights, and what it discarded is known only if that is nothing.
+        svd.discarded = float(
+            arrays.get("discarded", math.nan if svd.lost > svd.noise() ** 2 else 0)
+        )
         if svd.coefficients is not None:
             svd.coefficients.append(arrays["coefficients"].copy())
         return space
@@ -281,35 +313,7 @@ class Eigenspace(Model):
         self._width, self._dtype = width, dtype
         self._svd = IncrementalSVD(width or 0, np.dtype(dtype), self.tolerance, self.max_rank)
         self._svd.coefficients = Coefficients() if self.keep_coefficients else None
-        self._mean = np.zeros(width or 0)  # float64: it sums a stream of any length
-
-    def _update(self, block: Array) -> None:
-        seen, count = self.n_samples_seen_, len(block)
-        share = math.sqrt(seen / (seen + count))
-        if self.center:
-            # About this point, the block's scatter is its own plus what the mean's move adds.
-            gap = (block[0] if count == 1 else block.mean(axis=0, dtype=np.float64)) - self._mean
-            block = block - (self._mean + (1 - share) * gap).astype(block.dtype)
-            self._mean += gap * (count / (seen + count))
-        self._svd.add(block)
-        if self.keep_coefficients:
-            coordinates = self._svd.absorb()
-            middle = coordinates.mean(axis=0) * self.center
-            self._record(coordinates - middle, middle / (share or 1))
-        self._finish(count)
-
-    def _record(self, coordinates: Array, gap: Array) -> None:
-        """Keep new samples' coordinates, given about their own mean, which is `gap` from ours."""
-        assert self._svd.coefficients is not None
-        share = len(coordinates) / (self.n_samples_seen_ + len(coordinates))
-        if self.center:
-            self._svd.coefficients.shift(-share * gap)
-        self._svd.coefficients.append(coordinates + (1 - share) * gap)
-
-    def _finish(self, count: int) -> None:
-        self.n_samples_seen_ += count
-        self._components = None
-        self._svd.trim()
+        self._stream = Stream(self._svd, self.center, self.forgetting)
 
     def _axes(self) -> Array:
         return self._svd.spectrum().axes.astype(self._dtype)

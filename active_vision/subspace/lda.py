@@ -39,6 +39,7 @@ class IncrementalLDA(Model):
     """
 
     _KIND = "discriminant"
+    _SETTINGS = ("method", "k", "energy", "shrinkage", "eager")
 
     def __init__(
         self,
@@ -145,9 +146,8 @@ class IncrementalLDA(Model):
         return self._dimension
 
     def to_state(self) -> tuple[dict[str, Any], dict[str, Array]]:
-        names = ("method", "k", "energy", "shrinkage", "eager")
         header = {
-            "settings": {name: getattr(self, name) for name in names},
+            "settings": self._settings(),
             "labels": [label_to_text(label) for label in self._numbers],
             "k": self._k,
             "dimension": self._dimension,

@@ -1,4 +1,4 @@
-"""Saving and loading, which both models do alike."""
+"""Settings, saving and loading, which both models have alike."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -9,11 +9,35 @@ from active_vision.storage import PathLike, load_archive, save_archive
 from active_vision.subspace.samples import Array
 
 
+class _Setting:
+    """An attribute that can be assigned only until the model has seen a sample."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __set__(self, model: "Model", value: Any) -> None:
+        name, state, kind = self._name, vars(model), type(model)
+        if state.setdefault(name, value) is value or state[name] == value:
+            return
+        if model.n_samples_seen_:
+            raise InputError(
+                f"This model was fitted with {name}={state[name]!r}, which cannot change to "
+                f"{value!r} now. Fit a new one."
+            )
+        state.update(vars(kind(**model._settings() | {name: value})))
+
+
 class Model(ABC):
     """A model whose whole state is a JSON header and plain arrays."""
 
     _KIND: ClassVar[str]
     _FORMAT: ClassVar[int] = 1
+    _SETTINGS: ClassVar[tuple[str, ...]]
+    n_samples_seen_: int
+
+    def __init_subclass__(cls) -> None:
+        for name in cls._SETTINGS:
+            setattr(cls, name, _Setting(name))
 
     @abstractmethod
     def to_state(self) -> tuple[dict[str, Any], dict[str, Array]]:
@@ -36,3 +60,6 @@ class Model(ABC):
             return cls.from_state(header, arrays)
         except (LookupError, TypeError, ValueError, SyntaxError) as error:
             raise InputError(f"{path} is a damaged {cls._KIND}. Restore it from a copy.") from error
+
+    def _settings(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self._SETTINGS}

@@ -13,6 +13,7 @@ Array = NDArray[Any]
 
 # Squared lengths beyond these would overflow when many of them are summed.
 _LARGEST_ENERGY = {4: 1e30, 8: 1e290}
+_LARGEST_SPARSE = 100_000_000  # values, zeros included: 800 MB in float64
 
 
 def as_samples(x: ArrayLike, width: int | None, dtype: np.dtype[Any] | None) -> tuple[Array, float]:
@@ -20,12 +21,7 @@ def as_samples(x: ArrayLike, width: int | None, dtype: np.dtype[Any] | None) -> 
 
     A model that has seen nothing passes None twice: float32 then stays, and the rest is float64.
     """
-    if type(x) is not np.ndarray and _has_masked_values(x):
-        raise InputError("Some values are masked, and would be learnt all the same. Fill them in.")
-    try:
-        samples = np.asarray(x)
-    except ValueError as error:
-        raise InputError("Samples must all have the same length.") from error
+    samples = x if type(x) is np.ndarray and x.dtype != object else _as_array(x)
     if samples.dtype.kind not in "fiub":
         raise InputError(f"Samples must be real numbers, not {samples.dtype}.")
     if samples.ndim not in (1, 2) or (width is None and samples.shape[-1] == 0):
@@ -57,9 +53,45 @@ def as_samples(x: ArrayLike, width: int | None, dtype: np.dtype[Any] | None) -> 
     return samples, math.sqrt(energy)
 
 
-def _has_masked_values(x: ArrayLike) -> bool:
+def as_weights(sample_weight: ArrayLike, samples: Array, length: float) -> Array:
+    """Return a weight for each of these samples, the longest of which has this length."""
+    weights = _as_array(sample_weight)
+    if weights.dtype.kind not in "fiub" or weights.shape not in ((), (len(samples),)):
+        raise InputError(
+            f"sample_weight must be one number, or {len(samples)}: one for each sample. "
+            f"It has shape {weights.shape} and type {weights.dtype}."
+        )
+    weights = np.broadcast_to(weights.astype(np.float64), len(samples))
+    most = min(_LARGEST_ENERGY[samples.itemsize] / max(length**2, 1), 1e100)
+    if not ((weights >= 0) & (weights <= most)).all():
+        raise InputError(f"Each sample_weight must be a number from 0 to {most:.0e}.")
+    return weights
+
+
+def _as_array(x: Any) -> Array:
+    """Convert a list, a sparse matrix or a table. A nullable table gives an array of objects."""
     rows = x if isinstance(x, list | tuple) else [x]
-    return any(hasattr(row, "mask") and np.ma.is_masked(row) for row in rows)
+    if any(hasattr(row, "mask") and np.ma.is_masked(row) for row in rows):
+        raise InputError("Some values are masked, and would be learnt all the same. Fill them in.")
+    if hasattr(x, "toarray"):
+        if math.prod(x.shape) > _LARGEST_SPARSE:
+            raise InputError(
+                f"A sparse matrix is made dense, and one of shape {x.shape} is too large for "
+                f"that. Pass it in blocks of at most {_LARGEST_SPARSE:,} values."
+            )
+        x = x.toarray()
+    try:
+        values = np.asarray(x)
+    except ValueError as error:
+        raise InputError("Samples must all have the same length.") from error
+    if values.dtype != object:
+        return values
+    for kind in set(map(type, values.flat)):
+        if kind.__name__ in ("NAType", "NoneType"):
+            raise InputError("Some values are missing (NA or None). Fill them in.")
+        if not issubclass(kind, Real | np.bool_):
+            raise InputError(f"Samples must be real numbers, not {kind.__name__}.")
+    return values.astype(np.float64)
 
 
 def as_count(name: str, value: int, least: int) -> int:

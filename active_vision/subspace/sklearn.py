@@ -13,9 +13,10 @@ from sklearn.base import (
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from active_vision.errors import InputError
 from active_vision.subspace.eigenspace import Eigenspace
 from active_vision.subspace.lda import IncrementalLDA, Method
-from active_vision.subspace.samples import Array
+from active_vision.subspace.samples import Array, as_samples
 
 _DTYPES = [np.float64, np.float32]
 
@@ -24,11 +25,6 @@ class _Adapter(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
     """The fitted model is `model_`, and its learnt attributes can be read from the adapter."""
 
     model_: Any
-
-    def fit(self, X: ArrayLike, y: Any = None) -> Self:
-        if self.__sklearn_is_fitted__():
-            del self.model_
-        return self.partial_fit(X, y)  # type: ignore[no-any-return]
 
     def transform(self, X: ArrayLike) -> Array:
         samples = self._checked(X)
@@ -53,30 +49,63 @@ class _Adapter(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
 
     def _checked(self, X: ArrayLike) -> Any:
         check_is_fitted(self)
+        self._model(type(self.model_))
         return validate_data(self, X, dtype=_DTYPES, reset=False)
+
+    def _model(self, kind: type) -> Any:
+        """A new model, or else the fitted one, which refuses any setting that has changed."""
+        if not self.__sklearn_is_fitted__():
+            return kind(**self.get_params())
+        for name, value in self.get_params().items():
+            setattr(self.model_, name, value)
+        return self.model_
 
 
 class EigenspaceTransformer(_Adapter):
     """`Eigenspace` as a transformer. With `center=True` it stands in for `IncrementalPCA`."""
 
     def __init__(
-        self, tolerance: float | None = None, max_rank: int | None = None, center: bool = False
+        self,
+        tolerance: float | None = None,
+        max_rank: int | None = None,
+        center: bool = False,
+        *,
+        forgetting: float = 1.0,
     ) -> None:
         self.tolerance = tolerance
         self.max_rank = max_rank
         self.center = center
+        self.forgetting = forgetting
 
-    def partial_fit(self, X: ArrayLike, y: Any = None) -> Self:
-        first = not self.__sklearn_is_fitted__()
-        samples = validate_data(self, X, dtype=_DTYPES, reset=first)
-        self.model_ = (Eigenspace(**self.get_params()) if first else self.model_).partial_fit(
-            samples
-        )
+    def fit(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
+        self.__dict__.pop("model_", None)
+        if sample_weight is not None and not np.any(np.asarray(sample_weight)):
+            raise InputError("Every sample_weight is zero, so there is nothing to fit.")
+        return self.partial_fit(X, y, sample_weight)
+
+    def partial_fit(
+        self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        samples = validate_data(self, X, dtype=_DTYPES, reset=not self.__sklearn_is_fitted__())
+        self.model_ = self._model(Eigenspace).partial_fit(samples, sample_weight=sample_weight)
         return self
+
+    @property
+    def components_(self) -> Array:
+        return np.asarray(self._signs()[:, None] * self.model_.components_)
+
+    def transform(self, X: ArrayLike) -> Array:
+        return np.asarray(super().transform(X) * self._signs())
 
     def inverse_transform(self, X: ArrayLike) -> Array:
         check_is_fitted(self)
-        return np.asarray(self.model_.inverse_transform(X))
+        coefficients, _ = as_samples(X, self.model_.rank, self.model_.mean_.dtype)
+        return np.asarray(self.model_.inverse_transform(coefficients * self._signs()))
+
+    def _signs(self) -> Array:
+        """As in scikit-learn's `PCA`, the largest value of each component is positive."""
+        rows = self.model_.components_
+        return np.asarray(np.sign(rows[np.arange(len(rows)), np.abs(rows).argmax(axis=1)]))
 
 
 class IncrementalLDAClassifier(ClassifierMixin, _Adapter):  # type: ignore[misc]
@@ -97,12 +126,16 @@ class IncrementalLDAClassifier(ClassifierMixin, _Adapter):  # type: ignore[misc]
         self.shrinkage = shrinkage
         self.eager = eager
 
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        self.__dict__.pop("model_", None)
+        return self.partial_fit(X, y)
+
     def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: Any = None) -> Self:
         """`classes` is accepted and ignored: a new class may come at any time."""
         first = not self.__sklearn_is_fitted__()
         samples, labels = validate_data(self, X, y, dtype=_DTYPES, reset=first)
         check_classification_targets(labels)
-        model = IncrementalLDA(**self.get_params()) if first else self.model_
+        model = self._model(IncrementalLDA)
         self.model_ = model.partial_fit(samples, labels)
         self._order = np.argsort(model.classes_)
         self.classes_ = model.classes_[self._order]

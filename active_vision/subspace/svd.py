@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from active_vision.subspace.basis import Basis, Rows, spare_room, stack
+from active_vision.subspace.basis import Basis, spare_room, stack
 from active_vision.subspace.coefficients import Coefficients
+from active_vision.subspace.queue import Queue
 from active_vision.subspace.samples import Array
 
 BLOCK = 512  # the most rows in one update: beyond it, cost would grow faster than the data
@@ -32,6 +33,7 @@ class IncrementalSVD:
 
     Attributes:
         lost: The sum of the squared norms of all truncations so far.
+        discarded: The sum of the squares of all the singular values that they dropped.
         due: How many more rows may come before the spare directions are dropped.
     """
 
@@ -40,7 +42,7 @@ class IncrementalSVD:
     ) -> None:
         self.basis = Basis(width, dtype)
         self.coefficients: Coefficients | None = None
-        self.lost = 0.0
+        self.lost = self.discarded = 0.0
         self._tolerance = tolerance
         self._max_rank = width if max_rank is None else min(max_rank, width)
         # At a low rank one wrong choice costs much, so a few runners-up get time to overtake.
@@ -49,9 +51,10 @@ class IncrementalSVD:
         self._capped = self._kept < width
         self._period = max(24, 3 * self._max_rank // 4)
         self.due = self._kept + self._period
-        self._queue = Rows(width, dtype)
-        self._compressed = np.empty(0)  # squared lengths of its first, orthogonal rows
+        self._queue = Queue(width, dtype)
         self._faint = False  # whether the last truncation cut too low for a Gram matrix
+        self._requeued = False  # whether `residual` has emptied the basis since then
+        self._faded = 1.0  # since the last search for directions that have faded away
         self._root: list[Array] = []
         self._height = 0  # rows in the root
         self._spectrum: Spectrum | None = None
@@ -63,20 +66,54 @@ class IncrementalSVD:
         # A Gram matrix costs least for each row when there are about twice the rank.
         return math.ceil(count / math.ceil(count / max(40, 2 * self._kept)))
 
-    def add(self, rows: Array) -> None:
-        """Queue rows. Call `trim` to finish the update."""
-        self._queue.append(rows)
+    def add(self, rows: Array, length: float, factor: float = 1.0) -> None:
+        """Queue `factor * rows`, made from samples of up to this length. Then call `trim`."""
+        self.basis.scale = max(self.basis.scale, length)
+        self._queue.add(rows, factor)
         self.due -= len(rows)
         self._spectrum = None
 
+    def fade(self, factor: float) -> None:
+        """Multiply all rows so far by `factor`."""
+        self._queue.fade(factor)
+        self._root = [factor * block for block in self._root]
+        self.basis.scale *= factor
+        self.lost *= factor**2
+        self.discarded *= factor**2
+        self._faded *= factor
+        if self._faded < 0.1:
+            self._faded, self.basis.weakest = 1.0, 0.0
+
+    def energy(self) -> float:
+        """The sum of the squares of all rows so far."""
+        self._settle()
+        return self._held() + self.discarded
+
+    def residual(self, row: Array) -> float | None:
+        """The row's squared distance from the model, if that is known with no decomposition."""
+        queue, rank = self._queue, self._max_rank
+        deferred = self._tolerance is None and self.coefficients is None and not self._faint
+        if deferred and self._kept + self._period <= len(row):
+            # Other readers fill the basis again, so it is emptied at most once a truncation.
+            if self._height and not self._requeued and self.axes() is not None:
+                values, axes, _ = self.spectrum(spare=True)
+                self._requeue(values[:, None] * axes)
+                self._requeued = True
+            if not self._height and (count := len(queue)):
+                least = self._least(self.basis.eps * self._period * self.basis.scale**2)
+                if left := queue.residual(row, min(rank, count), least):
+                    return left
+        if self.axes() is not None:
+            return None
+        rest = self.basis.split(row)[1]
+        return float(rest.dot(rest))
+
     def absorb(self) -> Array:
         """Move the queue into the basis and the root, and return the new rows' coordinates."""
-        rows = self._queue.rows
-        if known := len(self._compressed):
+        known, rows = self._queue.orthogonal, self._queue.take()
+        if known:
             self._set_root(self.basis.adopt(rows[:known]))
-            self._compressed = np.empty(0)
         coordinates = self.basis.extend(rows[known:])
-        self._queue.clear()
         self._root.append(coordinates)
         self._height += len(coordinates)
         if self._height > 2 * len(self.basis) + 64:
@@ -92,8 +129,8 @@ class IncrementalSVD:
                 self._truncate(spectrum)
                 energies = spectrum.values**2
                 self._faint = not self._resolves(energies, self._blur(energies, self._period))
-            self.due = self._period
-        elif len(self._queue) - len(self._compressed) >= (BLOCK if self._capped else 64):
+            self.due, self._requeued = self._period, False
+        elif len(self._queue) - self._queue.orthogonal >= (BLOCK if self._capped else 64):
             self.absorb()
 
     def axes(self) -> Array | None:
@@ -126,21 +163,23 @@ class IncrementalSVD:
         basis = self.basis
         if self._tolerance is None and basis.weakest**2 < basis.eps * basis.scale**2:
             # So faint a direction may be amplified rounding error. Only an SVD can tell.
-            spectrum = self._decompose(len(basis), self._noise())
+            spectrum = self._decompose(len(basis), self.noise())
             if len(spectrum.values) < len(basis):
                 self._truncate(spectrum)
             basis.weakest = math.inf
 
-    def _noise(self) -> float:
+    def noise(self) -> float:
         """The size of a singular value that rounding alone could make."""
-        norm = math.sqrt(sum(np.vdot(block, block) for block in self._root))
-        return max(self.basis.floor, 4 * self.basis.eps * norm)
+        return max(self.basis.floor, 4 * self.basis.eps * math.sqrt(self._held()))
+
+    def _held(self) -> float:
+        return float(sum(np.vdot(block, block) for block in self._root))
 
     def _decompose(self, max_rank: int, tolerance: float | None = None) -> Spectrum:
         """Step 3. With no tolerance, every direction of the basis counts."""
         root = stack(self._root, len(self.basis))
         if self._tolerance is not None:
-            tolerance = max(self._tolerance, self._noise())
+            tolerance = max(self._tolerance, self.noise())
         if not root.size:
             return Spectrum(np.empty(0), np.empty((0, root.shape[1])), 0.0)
         values = None
@@ -160,6 +199,7 @@ class IncrementalSVD:
     def _truncate(self, spectrum: Spectrum) -> None:
         values, axes, dropped = spectrum
         self.lost += dropped**2
+        self.discarded += max(self._held() - float(values @ values), 0)
         unused = len(self.basis) - len(values)
         rotate = self._tolerance is None or unused >= spare_room(len(values))
         if self.coefficients is not None:
@@ -177,37 +217,29 @@ class IncrementalSVD:
         choice of what to drop but not what is kept. Where it would, this declines.
         """
         queue = self._queue
-        added, height = len(queue) - len(self._compressed), len(queue) + self._height
+        added, height = len(queue) - queue.orthogonal, len(queue) + self._height
         if self._faint or added < max(8, height / 5) or height > queue.rows.shape[1]:
             return False
         if self._height:
-            root = stack(self._root, len(self.basis)).astype(queue.rows.dtype)
-            queue.append(root @ self.basis.rows)
-            self.basis.rotate(np.empty((0, len(self.basis))))
-            self._set_root(np.empty((0, 0)))
-        gram = self._lower_gram()
-        energies, mixes = np.linalg.eigh(gram)
-        energies, mixes = energies[::-1], mixes.T[::-1]
+            self._requeue(stack(self._root, len(self.basis)))
+        energies, mixes = queue.spectrum()
         # After a merge, rows far longer than any sample cancel, and their rounding stays.
-        cancelled = (mixes**2 @ gram.diagonal() - energies).max()
+        cancelled = (mixes**2 @ (energies @ mixes**2) - energies).max()
         blur = max(self._blur(energies, added), self.basis.eps * cancelled)
         if not self._resolves(energies, blur):
             return False
         rank = int((energies[: self._kept] > (self._tolerance or 0) ** 2 - blur).sum())
-        queue.combine(mixes[:rank])
-        self._compressed = energies[:rank]
+        queue.compress(mixes[:rank], energies[:rank])
         self.lost += energies[rank:].max(initial=0) + blur
+        self.discarded += energies[rank:].sum()
         return True
 
-    def _lower_gram(self) -> Array:
-        """The half of the queue's Gram matrix that `eigh` reads. Its first block is known."""
-        known = len(self._compressed)
-        old, new = self._queue.rows[:known], self._queue.rows[known:]
-        gram = np.zeros((len(self._queue), len(self._queue)))
-        gram[:known, :known] = np.diag(self._compressed)
-        gram[known:, :known] = new @ old.T
-        gram[known:, known:] = new @ new.T
-        return gram
+    def _requeue(self, root: Array) -> None:
+        """Undo `absorb`: queue the rows that this root stands for, and empty the basis."""
+        self._queue.add(root.astype(self.basis.rows.dtype) @ self.basis.rows)
+        self.basis.rotate(np.empty((0, len(self.basis))))
+        self._set_root(np.empty((0, 0)))
+        self._spectrum = None
 
     def _blur(self, energies: Array, added: int) -> float:
         """How far rounding may move an eigenvalue of the queue's Gram matrix."""
@@ -216,9 +248,10 @@ class IncrementalSVD:
     def _resolves(self, energies: Array, blur: float) -> bool:
         """Whether a truncation of these falling eigenvalues cuts well above the blur."""
         last = energies[self._kept - 1] if len(energies) >= self._kept else 0
-        margin = 30 if self.basis.single else 1e7
-        least = max(margin * blur, self.basis.floor**2)
-        return bool(max(last, (self._tolerance or 0) ** 2) > least)
+        return bool(max(last, (self._tolerance or 0) ** 2) > self._least(blur))
+
+    def _least(self, blur: float) -> float:
+        return max((30 if self.basis.single else 1e7) * blur, self.basis.floor**2)
 
     def _set_root(self, root: Array) -> None:
         self._root, self._height = [root], len(root)

@@ -45,6 +45,11 @@ def test_eigenspace():
     values = np.linalg.svd(SAMPLES - SAMPLES.mean(axis=0), compute_uv=False)
     assert space.singular_values_ == pytest.approx(values[:3], rel=1e-3)
     assert space.coefficients_ == pytest.approx(space.transform(SAMPLES), abs=1e-2)
+    assert space.explained_variance_ == pytest.approx(values[:3] ** 2 / 23, rel=2e-3)
+    with pytest.raises(InputError, match="format 1"):
+        _ = space.explained_variance_ratio_
+    untruncated = load_run(FOLDER / "run").eigenspace
+    assert untruncated.explained_variance_ratio_.sum() == pytest.approx(1)
 
 
 def test_discriminant():

@@ -1,11 +1,13 @@
-"""A gallery and a journal saved at format 2 must open for ever. Never remake them."""
+"""Files saved at format 2 must open for ever. Never remake them."""
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-from active_vision import Gallery, load_run, open_source
+from active_vision import Eigenspace, Gallery, load_run, open_source
 from tests.drum import Drum
+from tests.subspace.streams import turning
 
 
 def test_gallery():
@@ -25,3 +27,15 @@ def test_run_with_floats_masks_cameras_and_a_skip():
         assert capture.view.picture == pytest.approx(picture, abs=0.011)
         assert (capture.view.mask == (capture.view.picture > 1)).all()
         assert capture.view.camera.extrinsics.trace() == 4
+
+
+def test_eigenspace_that_weighs_and_forgets():
+    """It saw eight samples of weights 1 to 8, with a forgetting factor of 0.9."""
+    space = Eigenspace.load(Path(__file__).parent / "format-2" / "eigenspace.npz")
+    samples = turning(12, 20)
+    space.partial_fit(samples[8:])
+    weights = np.r_[1:9, 1, 1, 1, 1] * 0.9 ** np.arange(12)[::-1]
+    variances = np.linalg.eigvalsh(np.cov(samples.T, aweights=weights))[::-1]
+    assert space.explained_variance_ == pytest.approx(variances[:3])
+    assert space.explained_variance_ratio_ == pytest.approx(variances[:3] / variances.sum())
+    assert space.coefficients_.shape == (12, 3)

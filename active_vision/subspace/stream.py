@@ -1,0 +1,98 @@
+"""What a sample adds to the scatter, given its weight, its age and the move of the mean."""
+
+import math
+
+import numpy as np
+
+from active_vision.subspace.samples import Array
+from active_vision.subspace.svd import IncrementalSVD
+
+
+class Stream:
+    """Feeds an SVD the rows whose scatter is the sum of w (x - mean)' (x - mean) over samples x.
+
+    Attributes:
+        mean: The weighted mean, or zeros if the stream is not centred.
+        weight: The sum of the weights w, as they stand after forgetting.
+        squares: The sum of their squares.
+    """
+
+    def __init__(self, svd: IncrementalSVD, center: bool, forgetting: float) -> None:
+        self._svd, self._center, self._forgetting = svd, center, forgetting
+        self.mean = np.zeros(svd.basis.rows.shape[1])  # float64: it sums a stream of any length
+        self.weight = self.squares = 0.0
+
+    def add(self, block: Array, weights: Array | None, length: float) -> None:
+        """One update. No sample is longer than `length`."""
+        count, svd, before = len(block), self._svd, self.mean
+        self._age(count)
+        if count == 1:
+            weight = 1.0 if weights is None else float(weights[0])
+            share = self._join(block[0], weight, weight**2)
+            rows = block - before.astype(block.dtype) if self._center else block
+            svd.add(rows, length * math.sqrt(weight), share * math.sqrt(weight))
+        elif weights is None and self._forgetting == 1:
+            svd.add(self._centered(block, np.ones(count)), length)
+        else:
+            ages = np.arange(count)[::-1]
+            weights = self._forgetting**ages * (1 if weights is None else weights)
+            roots = np.sqrt(weights).astype(block.dtype)
+            longest = float((roots * np.sqrt(np.vecdot(block, block))).max())
+            svd.add(roots[:, None] * self._centered(block, weights), longest)
+        if svd.coefficients is not None:
+            coordinates = svd.absorb()
+            if self._center or weights is not None:
+                coordinates = self._about_new_mean(block, before)
+            svd.coefficients.append(coordinates)
+        svd.trim()
+
+    def merge(self, other: "Stream", count: int) -> None:
+        """Add a stream of `count` samples, as its model states it."""
+        svd, theirs, before, mean = self._svd, other._svd, self.mean, other.mean
+        values, axes, dropped = theirs.spectrum()
+        components = axes.astype(theirs.basis.rows.dtype) @ theirs.basis.rows
+        held = theirs.coefficients and theirs.coefficients.along(axes)
+        # All is read before anything changes, since `other` may be this very stream.
+        lost, discarded = theirs.lost + dropped**2, theirs.energy() - float(values @ values)
+        scale, weight, squares = theirs.basis.scale, other.weight, other.squares
+        self._age(count)
+        move = self._join(mean, weight, squares) * math.sqrt(weight) * (mean - before)
+        svd.lost, svd.discarded = svd.lost + lost, svd.discarded + discarded
+        svd.add(np.vstack([values[:, None] * components, move]), scale)
+        svd.absorb()  # a Gram matrix of rows so much longer than a sample would round badly
+        if svd.coefficients is not None:
+            offset = self._about_new_mean(mean, before)
+            svd.coefficients.append(held @ (components @ svd.basis.rows.T) + offset)
+        svd.trim()
+
+    def _age(self, count: int) -> None:
+        if self._forgetting < 1:
+            kept = self._forgetting**count
+            self.weight, self.squares = kept * self.weight, kept**2 * self.squares
+            self._svd.fade(math.sqrt(kept))
+
+    def _centered(self, block: Array, weights: Array) -> Array:
+        """Count a block in, and return it about the point where its scatter is what it adds."""
+        before, weight = self.mean, float(weights.sum())
+        mean = np.einsum("i,ij", weights / (weight or 1), block) if self._center else before
+        share = self._join(mean, weight, float(weights @ weights))
+        if not self._center:
+            return block
+        return np.asarray(block - (mean + share * (before - mean)).astype(block.dtype))
+
+    def _join(self, mean: Array, weight: float, squares: float) -> float:
+        """Count new samples in. Return the root of the old ones' share, or 1 if not centred."""
+        old = self.weight
+        self.weight += weight
+        self.squares += squares
+        if not self._center or not weight:
+            return 1.0
+        self.mean = self.mean + (mean - self.mean) * (weight / self.weight)
+        return math.sqrt(old / self.weight)
+
+    def _about_new_mean(self, samples: Array, before: Array) -> Array:
+        """The coordinates of new samples. Those of the old ones follow the mean from `before`."""
+        assert self._svd.coefficients is not None
+        basis = self._svd.basis.rows
+        self._svd.coefficients.shift(basis @ (before - self.mean).astype(basis.dtype))
+        return np.asarray((samples - self.mean).astype(basis.dtype) @ basis.T, np.float64)
