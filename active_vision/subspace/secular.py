@@ -46,7 +46,7 @@ class Eigen(NamedTuple):
         work = np.zeros((2 * n + 3, n))
         roots, solved, vectors = work[0], work[2], work[3 : n + 3]
         work[1, 1:], solved[:] = self.poles, change / math.sqrt(total)
-        at, line = ctypes.addressof(ctypes.c_char.from_buffer(work)), work.strides[0]
+        at, line = work.ctypes.data, work.strides[0]
         size, one, failed = ctypes.c_int(n), ctypes.c_int(1), ctypes.c_int()
         _dlaed9()(
             *(size, one, size, size, at, at + (n + 3) * line, size, ctypes.c_double(total)),

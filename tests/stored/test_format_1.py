@@ -46,10 +46,12 @@ def test_eigenspace():
     assert space.singular_values_ == pytest.approx(values[:3], rel=1e-3)
     assert space.coefficients_ == pytest.approx(space.transform(SAMPLES), abs=1e-2)
     assert space.explained_variance_ == pytest.approx(values[:3] ** 2 / 23, rel=2e-3)
+    shares = values[:3] ** 2 / (values @ values)  # known, since all the rest is still spare
+    assert space.explained_variance_ratio_ == pytest.approx(shares, rel=2e-3)
+    header, arrays = space.truncated(2).to_state()
+    del arrays["discarded"]
     with pytest.raises(InputError, match="format 1"):
-        _ = space.explained_variance_ratio_
-    untruncated = load_run(FOLDER / "run").eigenspace
-    assert untruncated.explained_variance_ratio_.sum() == pytest.approx(1)
+        _ = Eigenspace.from_state(header, arrays).explained_variance_ratio_
 
 
 def test_discriminant():
