@@ -1,7 +1,7 @@
 """Measure export: `python -m scripts.benchmark_export PART... [--tuning]`.
 
-The parts are real, renders, videos, masks, colmap and memory. ACTIVE_VISION_DATA names the folder
-that holds data/. `--tuning` takes the objects that the constants were chosen on.
+The parts are real, renders, crops, videos, masks, speed, colmap and memory. ACTIVE_VISION_DATA names
+the folder that holds data/. `--tuning` takes the objects that the constants were chosen on.
 """
 
 import os
@@ -20,11 +20,13 @@ from sklearn.datasets import load_sample_image
 from active_vision import InputError, export_views, open_source
 from active_vision.imaging.masks import object_masks
 from scripts.policy_objects import DATA, MESHES, UNSEEN_MESHES
+from scripts.toys.products import round_product
 from tests.export.colmap import independent_errors, match, triangulated
 from tests.export.studio import overlap, photographed, render, rotation_errors
 from tests.turntables.recorded.filming import film
 
 OBJECTS = MESHES if "--tuning" in sys.argv else UNSEEN_MESHES
+ROUND = range(9) if "--tuning" in sys.argv else range(100, 112)  # seeds of round products
 CLUTTER = [load_sample_image(name).copy() for name in ("china.jpg", "flower.jpg")]
 TURN = np.arange(0.0, 360, 10)
 
@@ -72,6 +74,17 @@ def renders(work):
             print(mesh.parent.name, ("even", "by hand")[hard], line)
 
 
+def crops(work):
+    """The principal point is moved by 3% of the width across the axis, or by 6% each way."""
+    for number, mesh in enumerate(OBJECTS):
+        shots = photographed(render(mesh, TURN, 640), roll=3)
+        for left, top in (38, 0), (76, 76):
+            cut = shots._replace(pictures=[picture[top:, left:] for picture in shots.pictures])
+            photos = cut.save(work / f"{number}-{left}", ".jpg")
+            line = posed(photos, work / f"out-{number}-{left}", shots, lambda name: int(name[5:8]))
+            print(mesh.parent.name, left, top, line[:100])
+
+
 def videos(work):
     """130 frames of H.264, 120 to a turn, at a speed that wanders by 17%."""
     for number, mesh in enumerate(OBJECTS):
@@ -82,15 +95,17 @@ def videos(work):
         print(mesh.parent.name, posed(clip, work / f"{number}", shots, lambda n: int(n[6:11])))
 
 
-def masks(_):
-    table = []
-    for number, mesh in enumerate(OBJECTS):
-        shots = render(mesh, TURN, 640)
-        scenes = [photographed(shots, backdrop=b) for b in (None, CLUTTER[number % 2])]
-        table.append([overlap(object_masks(s.pictures), s.masks) for s in scenes])
-        table[-1] += [overlap(object_masks(s.pictures, s.empty), s.masks) for s in scenes]
-        print(mesh.parent.name, np.round(table[-1], 3))
-    print("plain, cluttered, and both with the empty table:", np.mean(table, axis=0).round(3))
+def masks(work):
+    rounds = [round_product(n).save(work / f"round-{n}.obj", shade=False) for n in ROUND]
+    for meshes in OBJECTS, rounds:
+        table = []
+        for number, mesh in enumerate(meshes):
+            shots = render(mesh, TURN, 640)
+            scenes = [photographed(shots, backdrop=b) for b in (None, CLUTTER[number % 2])]
+            table.append([overlap(object_masks(s.pictures), s.masks) for s in scenes])
+            table[-1] += [overlap(object_masks(s.pictures, s.empty), s.masks) for s in scenes]
+            print(mesh.parent.name, mesh.stem, np.round(table[-1], 3))
+        print("plain, cluttered, and both with the empty table:", np.mean(table, axis=0).round(3))
 
 
 def command(*words):
@@ -101,40 +116,39 @@ def command(*words):
     return time.perf_counter() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
+def speed(work):
+    """Our whole command, beside pycolmap's defaults with one shared camera."""
+    photos, database = DATA / "photos/squirrel", work / "database"
+    ours = np.median([command("export", photos, "--out", work / f"{n}")[:2] for n in range(3)], 0)
+    began = np.array([time.perf_counter(), time.process_time()])
+    pycolmap.extract_features(database, photos, camera_mode=pycolmap.CameraMode.SINGLE)
+    pycolmap.match_exhaustive(database)
+    pycolmap.incremental_mapping(database, photos, work / "model")
+    theirs = [time.perf_counter(), time.process_time()] - began
+    for name, figures in ("ours", ours), ("pycolmap", theirs), ("ratio", theirs / ours):
+        print(name, "by the clock {:.1f}, in CPU time {:.1f}".format(*figures))
+
+
 def colmap(work):
-    """pycolmap's defaults with one shared camera, beside our whole command."""
+    """How many views pycolmap poses. Clutter is too slow to match exhaustively."""
     shots = photographed(render(OBJECTS[3], TURN, 1280), 2, 0, 3, backdrop=CLUTTER[0])
-    for photos in (DATA / "photos/squirrel", shots.save(work / "cluttered", ".jpg")):
-        out = work / f"out-{photos.name}"
-        print(
-            photos.name,
-            "ours: {:.1f} s, {:.1f} s of CPU".format(*command("export", photos, "--out", out)),
-        )
-        for masked in (False, True):
+    for photos, pairs in (
+        (DATA / "photos/squirrel", None),
+        (shots.save(work / "clutter", ".jpg"), 3),
+    ):
+        result = export_views(photos, out := work / f"out-{photos.name}")
+        ours = dict(zip(result.names, result.model.cameras, strict=True))
+        for masked in (True, False):
             place = work / f"{photos.name}-{masked}"
-            began = np.array([time.perf_counter(), time.process_time()])
-            database = match(out, place.with_suffix(".db"), masked=masked)
+            database = match(out, place.with_suffix(".db"), masked, pairs)
             models = pycolmap.incremental_mapping(database, out / "images", place).values()
-            took = [time.perf_counter(), time.process_time()] - began
             best = max(models, key=lambda model: model.num_reg_images(), default=None)
-            views = best.num_reg_images() if best else 0
-            print(
-                f"  masks {masked}: {took[0]:.1f} s, {took[1]:.1f} s of CPU, {views} posed", end=""
-            )
-            if views > 2:
-                ours = {
-                    i.name: i for i in pycolmap.Reconstruction(out / "sparse/0").images.values()
-                }
-                theirs = [best.images[number] for number in best.reg_image_ids()]
-                both = [
-                    [i.cam_from_world().rotation.matrix() for i in (one, ours[one.name])]
-                    for one in theirs
-                ]
-                print(
-                    f", {rotation_errors(*np.swapaxes(both, 0, 1)).max():.1f}° from ours",
-                    end="",
-                )
-            print()
+            theirs = [best.images[number] for number in best.reg_image_ids()] if best else []
+            print(f"{photos.name}, masks {masked}: we pose {len(ours)}, pycolmap {len(theirs)}")
+            if theirs:
+                found = np.array([image.cam_from_world().rotation.matrix() for image in theirs])
+                own = np.array([ours[image.name].extrinsics[:3, :3] for image in theirs])
+                print(f"  {rotation_errors(found, own).max():.1f} degrees from ours at worst")
 
 
 def memory(work):
@@ -155,7 +169,7 @@ def memory(work):
 
 
 if __name__ == "__main__":
-    for part in (real, renders, videos, masks, colmap, memory):
+    for part in (real, renders, crops, videos, masks, speed, colmap, memory):
         if part.__name__ in sys.argv:
             with tempfile.TemporaryDirectory() as folder:
                 part(Path(folder))

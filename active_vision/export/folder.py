@@ -195,7 +195,7 @@ def _write_pictures(
         writers.write_png(folder / "images" / names[index], rgba)
         writers.write_png(folder / "masks" / f"{names[index]}.png", mask)
         points, camera = np.append(seen.point[seen.view == index], unseen), model.cameras[index]
-        places = project(camera.intrinsics @ camera.extrinsics[:3], model.points[points])[0]
+        places = project(camera.intrinsics @ camera.extrinsics[:3], model.points[points])
         x, y = places.clip(0, np.subtract(mask.shape[::-1], 1)).round().astype(int).T
         small = shrink(rgba, 320) if index in spread(len(names), _SHOWN) else None
         return points, rgba[y, x, :3], small

@@ -76,8 +76,7 @@ def pose_views(
             f'"h": {shape[1]}}}. If not, add to cy half of what more was cut from the bottom.'
         )
 
-    rays = bundle.rays(rows, tracks)
-    rows[:, HEIGHT] -= np.median(bundle.triangulate(bundle.poses(rows), tracks, rays)[0][:, 2])
+    rows[:, HEIGHT] -= np.median(bundle.cloud(rows, tracks)[:, 2])
     lenses = [
         whole or Lens(np.array([[f, 0, x], [0, f, y], [0, 0, 1]]), np.array([k1, 0, 0, 0]), shape)
         for f, (x, y), k1 in zip(
@@ -99,7 +98,7 @@ def pose_views(
         "Largest correction of an angle": f"{np.degrees(np.abs(corrections).max()):.1f}°",
         "Distortion (k1)": f"{lenses[0].distortion[0]:.3g}",
     }
-    model = reconstruct(cameras, tracks, rays, pixel)
+    model = reconstruct(cameras, tracks, bundle.rays(rows, tracks), pixel)
     return Posed(model, [Pose.checked(pose) for pose in measured.T], lenses, facts, notes)
 
 
@@ -108,7 +107,7 @@ def _with_cameras(
 ) -> Posed:
     lenses = [Lens(camera.intrinsics, np.zeros(4), shape) for camera in cameras]
     inverse = np.linalg.inv([camera.intrinsics for camera in cameras])[tracks.view]
-    rays = np.einsum("nij,nj->ni", inverse[:, :2, :2], tracks.place) + inverse[:, :2, 2]
+    rays = np.einsum("nij,nj->in", inverse[:, :2, :2], tracks.place) + inverse[:, :2, 2].T
     ideal = [c._replace(intrinsics=lens.ideal) for c, lens in zip(cameras, lenses, strict=True)]
     model, notes = reconstruct(ideal, tracks, rays, pixel), []
     if len(model.points) < _FEWEST_SEEDS:  # a splat trainer cannot start from nothing
@@ -127,6 +126,6 @@ def _hull(views: list[View], cameras: list[Camera], shape: tuple[int, int]) -> A
     for index in spread(len(views), 36):
         if (mask := views[index].mask) is not None:
             matrix = cameras[index].intrinsics @ cameras[index].extrinsics[:3]
-            x, y = bundle.project(matrix, points)[0].clip(-1, shape).round().astype(int).T
+            x, y = bundle.project(matrix, points).clip(-1, shape).round().astype(int).T
             points = points[np.pad(mask > 0, (0, 1))[y, x]]
     return np.asarray(points[: 10 * _FEWEST_SEEDS])

@@ -79,18 +79,15 @@ def write_png(path: Path, picture: Picture) -> None:
     """8-bit RGBA or grey. ISA-L compresses it four to eight times as fast as OpenCV's PNG does."""
     rows = picture.reshape(len(picture), -1)
     header = struct.pack(">IIBB3x", *picture.shape[1::-1], 8, 6 if picture.ndim == 3 else 0)
-    lines = np.full((len(rows), 1 + rows.shape[1]), 2, np.uint8)  # filter 2: less the row above
-    lines[0, 1:] = rows[0]
-    np.subtract(rows[1:], rows[:-1], out=lines[1:, 1:])
+    packer, chunks = isal_zlib.compressobj(1), [b"IHDR" + header]
+    for top in range(0, len(rows), 64):
+        lines = np.insert(rows[top : top + 64], 0, 2, axis=1)  # filter 2: less the row above
+        lines[top == 0 :, 1:] -= rows[max(top - 1, 0) : top + len(lines) - 1]
+        chunks.append(b"IDAT" + packer.compress(lines.data))
     with path.open("wb") as file:
         file.write(b"\x89PNG\r\n\x1a\n")
-        for kind, data in (
-            (b"IHDR", header),
-            (b"IDAT", isal_zlib.compress(lines.data, 1)),
-            (b"IEND", b""),
-        ):
-            check = isal_zlib.crc32(data, isal_zlib.crc32(kind))
-            file.writelines([len(data).to_bytes(4), kind, data, check.to_bytes(4)])
+        for chunk in *chunks, b"IDAT" + packer.flush(), b"IEND":
+            file.write((len(chunk) - 4).to_bytes(4) + chunk + isal_zlib.crc32(chunk).to_bytes(4))
 
 
 def _pinhole(camera: Camera) -> tuple[float, ...]:

@@ -2,7 +2,8 @@
 
 The table's axis is z. Each view is one row of numbers, and views share those that they have in
 common. The points are solved for at every step, which leaves the optimiser the cameras alone
-(variable projection: Golub and Pereyra, 1973).
+(variable projection: Golub and Pereyra, 1973). Inside, sightings lie along an array's last axis,
+where NumPy is several times as fast as on stacks of small matrices.
 """
 
 from functools import lru_cache
@@ -46,15 +47,12 @@ class Tracks(NamedTuple):
         return self.of(*(column[points[self.point]] for column in self))
 
     def total(self, values: Array) -> Array:
-        """Sum a value of each sighting over each point."""
-        return np.add.reduceat(values, np.cumsum(lengths := self.lengths) - lengths)
+        """Sum a value of each sighting, along the last axis, over each point."""
+        return np.add.reduceat(values, np.cumsum(lengths := self.lengths) - lengths, axis=-1)
 
     def rms(self, misses: Array) -> Array:
         """Each point's error, allowing for the three numbers that were fitted to it."""
-        return np.asarray(np.sqrt(self.total((misses**2).sum(axis=1)) / (self.lengths - 1.5)))
-
-    def weighted(self, misses: Array) -> Array:
-        return np.asarray(np.einsum("nij,nj->ni", self.firmness, misses))
+        return np.asarray(np.sqrt(self.total((misses**2).sum(axis=0)) / (self.lengths - 1.5)))
 
 
 class Fit(NamedTuple):
@@ -64,56 +62,61 @@ class Fit(NamedTuple):
 
 
 def poses(rows: Array) -> Array:
-    """From the object to each camera, (n, 3, 4). At angle 0 the camera stands on the -y side."""
+    """From the object to each camera, (..., 3, 4). At angle 0 the camera stands on the -y side."""
+    shape, rows = rows.shape[:-1], rows.reshape(-1, len(COLUMNS))
     aim = Rotation.from_euler("xyz", rows[:, [PITCH, PAN, ROLL]] + [np.pi / 2, 0, 0]).as_matrix()
     centre = np.column_stack([np.zeros(len(rows)), -rows[:, DISTANCE], rows[:, HEIGHT]])
     turn = Rotation.from_rotvec(rows[:, ANGLE, None] * [0, 0, 1]).as_matrix()
-    return np.concatenate([aim @ turn, -aim @ centre[..., None]], axis=2)
+    return np.concatenate([aim @ turn, -aim @ centre[..., None]], axis=2).reshape(*shape, 3, 4)
 
 
 def principal_points(rows: Array) -> Array:
-    """Each view's, in the units of `Tracks.place`."""
-    return np.asarray(rows[:, SHIFT, None] * np.c_[np.cos(rows[:, ROLL]), np.sin(rows[:, ROLL])])
+    """Each view's, in the units of `Tracks.place`. It shifts in x, or in y for a level axis."""
+    return np.outer(rows[:, SHIFT], np.eye(2)[int(abs(np.sin(rows[0, ROLL])) > 0.8)])
 
 
 def rays(rows: Array, tracks: Tracks) -> Array:
-    """Each sighting on the plane at depth 1, without the lens's radial distortion."""
-    seen = tracks.place - principal_points(rows).take(tracks.view, axis=0)
-    seen /= np.exp(rows[:, FOCAL])[tracks.view, None]
-    bend, scale = rows[tracks.view, DISTORTION] * (seen[:, 0] ** 2 + seen[:, 1] ** 2), 1
+    """Each sighting on the plane at depth 1, (2, n), without the lens's radial distortion."""
+    seen = np.ascontiguousarray(tracks.place.T) - _at(principal_points(rows), tracks.view)
+    seen /= np.exp(rows[:, FOCAL])[tracks.view]
+    bend, scale = rows[:, DISTORTION][tracks.view] * (seen**2).sum(axis=0), 1
     for _ in range(4 * bend.any()):
         scale = 1 / (1 + bend * scale**2)
-    return np.asarray(seen * np.c_[scale])
+    return np.asarray(seen * scale)
 
 
 def triangulate(matrices: Array, tracks: Tracks, seen: Array) -> tuple[Array, Array, Array]:
-    """The points; and for each sighting, its miss at depth 1 and the slope of the weighted miss.
+    """The points; each sighting's weighted miss at depth 1, (2, n); and its slope, (2, 3, n).
 
     A linear solution is followed by one Gauss-Newton step.
     """
-    matrices = matrices[tracks.view]
-    planes = tracks.firmness @ (matrices[:, :2] - seen[..., None] * matrices[:, 2:])
-    points = -_solve(tracks, planes[..., :3], planes[..., 3])
+    matrices, weights = _at(matrices, tracks.view), tracks.firmness.transpose(1, 2, 0).copy()
+    planes = _times(weights, matrices[:2] - seen[:, None] * matrices[2])
+    points = -_solve(tracks, planes[:, :3], planes[:, 3])
     for again in (True, False):
-        place, depth = project(matrices, points[tracks.point])
-        slope = matrices[:, :2, :3] - place[..., None] * matrices[:, 2:, :3]
-        slope = tracks.firmness @ slope / depth[:, None, None]
+        place = _times(matrices[:, :3], _at(points, tracks.point)) + matrices[:, 3]
+        depth = np.maximum(place[2], 1e-6)  # a point behind the camera then misses by far
+        miss = _times(weights, (place := place[:2] / depth) - seen)
+        slope = _times(weights / depth, matrices[:2, :3] - place[:, None] * matrices[2, :3])
         if again:
-            points -= _solve(tracks, slope, tracks.weighted(place - seen))
-    return points, place - seen, slope
+            points -= _solve(tracks, slope, miss)
+    return points, miss, slope
 
 
-def project(matrices: Array, points: Array) -> tuple[Array, Array]:
-    """Each point through its own 3 x 4 matrix, and its depth."""
-    seen = np.einsum("...ij,...j->...i", matrices[..., :3], points) + matrices[..., 3]
-    depth = np.maximum(seen[:, 2], 1e-6)  # a point behind the camera then misses by far
-    return seen[:, :2] / depth[:, None], depth
+def cloud(rows: Array, tracks: Tracks) -> Array:
+    return triangulate(poses(rows), tracks, rays(rows, tracks))[0]
+
+
+def project(matrix: Array, points: Array) -> Array:
+    """Points through a 3 x 4 matrix."""
+    seen = points @ matrix[:, :3].T + matrix[:, 3]
+    return np.asarray(seen[:, :2] / np.maximum(seen[:, 2:], 1e-6))
 
 
 def errors(rows: Array, tracks: Tracks) -> Array:
     """Each point's weighted error of reprojection, in the units of `Tracks.place`."""
     miss = triangulate(poses(rows), tracks, rays(rows, tracks))[1]
-    return tracks.rms(tracks.weighted(miss) * np.exp(rows[tracks.view, FOCAL, None]))
+    return tracks.rms(miss * np.exp(rows[:, FOCAL])[tracks.view])
 
 
 def adjust(rows: Array, slots: Array, tracks: Tracks, noise: float, steps: int = 20) -> Fit:
@@ -170,46 +173,57 @@ def _quadratic(
     """The cost, and half of its gradient and of its Gauss-Newton Hessian."""
     matrices, seen = poses(rows), rays(rows, tracks)
     points, miss, by_point = triangulate(matrices, tracks, seen)
-    scale = np.exp(rows[tracks.view, FOCAL, None]) / noise
-    squares = tracks.rms(miss := tracks.weighted(miss) * scale) ** 2
-    weight = (1 + squares[tracks.point, None]) ** -0.5
-    by_point *= (scale * weight)[..., None]
+    scale = np.exp(rows[:, FOCAL])[tracks.view] / noise
+    squares = tracks.rms(miss * scale) ** 2
+    scale /= np.sqrt(1 + squares)[tracks.point]
+    miss, by_point = miss * scale, by_point * scale
     columns, slopes = np.flatnonzero((slots < size).any(axis=0)), []
-    places, back = np.c_[points, np.ones(len(points))][tracks.point], matrices[..., :3].mT
-    for column in columns:
-        nudged = rows + _NUDGE * (np.array(COLUMNS) == column)
-        slope = miss * weight * (column == FOCAL)
-        if column >= PITCH:  # to move a camera is to move the points the other way
-            motion = back @ (poses(nudged) - matrices) / _NUDGE
-            moved = np.einsum("nij,nj->ni", motion.take(tracks.view, axis=0), places)
-            slope += np.einsum("nij,nj->ni", by_point, moved)
-        if column < PITCH or (column == ROLL and rows[:, SHIFT].any()):
-            slope += tracks.weighted(seen - rays(nudged, tracks)) * (scale * weight / _NUDGE)
-        slopes.append(slope)
+    places = _at(np.c_[points, np.ones(len(points))], tracks.point)
+    nudges = rows + _NUDGE * np.eye(len(COLUMNS))[columns, None]
+    for column, nudged, moved in zip(columns, nudges, poses(nudges), strict=True):
+        if column < PITCH:
+            change = (seen - rays(nudged, tracks)) * scale / _NUDGE
+            slopes.append(
+                _times(tracks.firmness.transpose(1, 2, 0), change) + miss * (column == FOCAL)
+            )
+        else:  # to move a camera is to move the points the other way
+            motion = matrices[..., :3].mT @ (moved - matrices) / _NUDGE
+            slopes.append(_times(by_point, _times(_at(motion, tracks.view), places)))
     cameras = _sparse(np.stack(slopes, axis=2), slots[:, columns][tracks.view], size + 1)
     # Take out what moving the points can make up for: the Schur complement.
     whitening = np.linalg.inv(np.linalg.cholesky(_normal(tracks, by_point))).mT
-    by_point = by_point @ whitening[tracks.point]
+    by_point = _times(by_point, _at(whitening, tracks.point)).mT
     shared = _sparse(by_point, 3 * tracks.point[:, None] + np.arange(3), points.size).T @ cameras
     direct = (cameras.T @ cameras).toarray()
     hessian = direct - (shared.T @ shared).toarray() + np.diag(1e-10 * direct.diagonal() + 1e-3)
-    gradient = cameras.T @ (miss * weight).ravel()
+    gradient = cameras.T @ miss.ravel()
     return (tracks.lengths - 1.5) @ np.log1p(squares), gradient[:-1], hessian[:-1, :-1]
 
 
+def _at(values: Array, indices: Array) -> Array:
+    """`values[indices]`, with that axis last."""
+    return np.moveaxis(values, 0, -1).take(indices, axis=-1)
+
+
+def _times(matrices: Array, others: Array) -> Array:
+    """Each sighting's matrix times its vector or matrix."""
+    return np.asarray(np.einsum("ijn,j...n->i...n", matrices, others))
+
+
 def _normal(tracks: Tracks, slope: Array) -> Array:
-    normal = tracks.total(np.ascontiguousarray(slope.mT) @ slope)
+    normal = tracks.total(_times(slope.swapaxes(0, 1), slope)).T
     return np.asarray(normal + (1e-10 * normal.trace(0, 1, 2)[:, None, None] + 1e-20) * np.eye(3))
 
 
 def _solve(tracks: Tracks, slope: Array, miss: Array) -> Array:
     """For each point, the step that best explains the misses of its sightings."""
-    pull = tracks.total(np.einsum("nij,ni->nj", slope, miss))
+    pull = tracks.total(_times(slope.swapaxes(0, 1), miss)).T
     return np.linalg.solve(_normal(tracks, slope), pull[..., None])[..., 0]
 
 
 def _sparse(values: Array, columns: Array, width: int) -> Any:
-    """Two rows for each sighting, with `values` (n, 2, k) in `columns` (n, k)."""
+    """A row for each x and then each y, with `values` (2, n, k) in `columns` (n, k)."""
     starts = np.arange(0, values.size + 1, values.shape[2])
-    entries = values.ravel(), np.repeat(columns, 2, axis=0).ravel(), starts
-    return sparse.csr_array(entries, (len(starts) - 1, width))
+    return sparse.csr_array(
+        (values.ravel(), np.tile(columns.ravel(), 2), starts), (len(starts) - 1, width)
+    )

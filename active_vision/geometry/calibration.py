@@ -32,6 +32,7 @@ _LONG_LENS = 0.1  # radians that the object spans; below this, perspective hardl
 _DECENTRED = np.radians(1.5)  # a principal point further out than this is no lens's own
 _MISFIT = 0.004  # a view's median error, as a share of the object's size
 _SHAKY = 0.85  # the share of the cost that a moving camera leaves, below which it did move
+_SHAKEN = 100  # views that may each shake; among more, neighbours do so together
 _SIGHTINGS = 12_000  # for each ring; more would take longer and gain nothing
 _FEWEST_TRACKS = 30
 _BANDS = 6
@@ -195,7 +196,7 @@ def _jackknife(rows: Array, slots: Array, tracks: Tracks, noise: float) -> Fit:
     Tracks on one highlight or rounded edge all err alike, so the formal errors are too hopeful.
     """
     fit = adjust(rows, slots, tracks, noise, steps=10)
-    points = bundle.triangulate(bundle.poses(rows), tracks, bundle.rays(rows, tracks))[0]
+    points = bundle.cloud(rows, tracks)
     bands = points[:, 2].argsort().argsort() * _BANDS // len(points)
     parts = [tracks.only(bands == band) for band in np.unique(bands)]
     others = bundle.without_each(fit.rows, slots, parts, noise) * _ONE_STEP
@@ -214,8 +215,11 @@ def _check_steady(rows: Array, tracks: Tracks, turn: Turn, noise: float, size: f
             "the object may have moved there, or a picture be out of order, or the step too wide."
         )
     if misfits.max() <= 1:
-        slots = np.full(rows.shape, -1)
-        slots[1:, [FOCAL, PITCH, PAN, ANGLE]] = np.arange(4 * len(rows) - 4).reshape(-1, 4)
+        slots, groups = (
+            np.full(rows.shape, -1),
+            np.arange(len(rows) - 1) // (1 + len(rows) // _SHAKEN),
+        )
+        slots[1:, [FOCAL, PITCH, PAN, ANGLE]] = 4 * groups[:, None] + np.arange(4)
         still = adjust(rows, _slots(turn), tracks, noise, steps=1)
         shaky = adjust(rows, slots, tracks, noise, steps=5)
         turns = Rotation.from_matrix((bundle.poses(rows).mT @ bundle.poses(shaky.rows))[:, :3, :3])

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from active_vision.geometry.bundle import Array, Tracks, project, triangulate
+from active_vision.geometry.bundle import Array, Tracks, triangulate
 from active_vision.geometry.camera import Camera
 
 _FIRM = 0.35  # a corner, where a patch on an edge has less
@@ -31,21 +31,17 @@ class Reconstruction:
 
 def reconstruct(cameras: list[Camera], tracks: Tracks, rays: Array, pixel: float) -> Reconstruction:
     """Triangulate, and keep the corners that fit. A tracked pixel is `pixel` of the cameras'."""
-    if not len(rays):
+    if not rays.size:
         return Reconstruction(cameras, np.empty((0, 3)), tracks, np.empty(0))
     intrinsics, extrinsics = map(np.array, zip(*cameras, strict=True))
     firmness = tracks.total(np.linalg.svd(tracks.firmness, compute_uv=False)[:, 1]) / tracks.lengths
-    tracks = tracks._replace(
-        place=project(
-            np.pad(intrinsics, [(0, 0), (0, 0), (0, 1)])[tracks.view],
-            np.c_[rays, np.ones(len(rays))],
-        )[0],
-        firmness=np.broadcast_to(np.eye(2), tracks.firmness.shape),
-    )
+    focals, centres = intrinsics[tracks.view, 0, 0], intrinsics[tracks.view, :2, 2]
+    even = np.broadcast_to(np.eye(2), tracks.firmness.shape)
+    tracks = tracks._replace(place=(rays * focals).T + centres, firmness=even)
     points, misses, _ = triangulate(extrinsics[:, :3], tracks, rays)
-    misses *= intrinsics[tracks.view, 0, :1]
+    misses *= focals
     kept = firmness >= np.clip(np.quantile(firmness, 0.75), _FIRM / 2, _FIRM)
     kept &= tracks.rms(misses) < _LOOSEST * pixel
     return Reconstruction(
-        cameras, points[kept], tracks.only(kept), np.hypot(*misses[kept[tracks.point]].T)
+        cameras, points[kept], tracks.only(kept), np.hypot(*misses)[kept[tracks.point]]
     )

@@ -29,7 +29,7 @@ def join_rings(
         old, new = ring_of == ring - 1, ring_of == ring
         one, other = _mutual_nearest(descriptors[old], descriptors[new])
         pairs = np.unique([owners[old][one], owners[new][other]], axis=1)
-        points = bundle.triangulate(bundle.poses(rows), tracks, bundle.rays(rows, tracks))[0]
+        points = bundle.cloud(rows, tracks)
         factor, shift, agree = _similarity(points[pairs[0]], points[pairs[1]])
         these = rings == ring
         rows[these, ANGLE] -= np.angle(factor)

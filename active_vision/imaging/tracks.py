@@ -20,6 +20,7 @@ Array = NDArray[Any]
 # These were chosen on the tuning objects of scripts/benchmark_export.py.
 _RADIUS = 7  # of a patch, in pixels
 _CORNERS = 400  # followed at a time, at most
+_DENSEST = 72  # views; among more, only a share of the sightings is kept, to spare memory
 _LIKENESS = 0.85  # the least correlation with the first patch
 _STRETCH = 2.0  # the most that a patch may be stretched or squeezed
 _FIRMEST = 5.0  # added to every patch's doubt, for what an affine warp cannot explain
@@ -60,12 +61,13 @@ def prepare(grey: Picture, mask: Picture) -> Picture:
 
 
 def follow_corners(frame: Callable[[int], Picture], count: int, closed: bool) -> Array:
-    """Every `SIGHTING` in `count` views. `frame(i)` gives one, from `prepare`.
+    """The `SIGHTING`s in `count` views. `frame(i)` gives one, from `prepare`.
 
     Corners are followed forwards from where they are found, and then backwards. If `closed`, the
     first view comes after the last.
     """
     sightings, births, total = [], {}, 0
+    random, share = np.random.default_rng(0), max(_DENSEST / count, 0.25)
     for forwards in (True, False):
         patches, before, motion = np.empty(0, _PATCH), None, np.empty((0, 4))
         for step in range(2 * count if closed else count):
@@ -83,7 +85,8 @@ def follow_corners(frame: Callable[[int], Picture], count: int, closed: bool) ->
                     corners = now.corners(patches["warp"][:, :, 2])
                     births[view], total = (total, corners), total + len(corners)
                 patches = np.concatenate([patches, _cut(now.image, *births[view])])
-            sightings.append(_sightings(patches if forwards else followed, view))
+            seen = _sightings(patches if forwards else followed, view)
+            sightings.append(seen[random.random(len(seen)) < share])
     return np.concatenate(sightings)
 
 
