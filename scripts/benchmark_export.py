@@ -1,7 +1,7 @@
 """Measure export: `python -m scripts.benchmark_export PART... [--tuning]`.
 
-The parts are real, renders, crops, videos, masks, speed, colmap and memory. ACTIVE_VISION_DATA names
-the folder that holds data/. `--tuning` takes the objects that the constants were chosen on.
+The parts are real, renders, crops, videos, masks, speed, colmap and memory. `--tuning` takes the
+objects that the constants were chosen on. ACTIVE_VISION_DATA names the folder that holds data/.
 """
 
 import os

@@ -30,6 +30,7 @@ from active_vision.storage import PathLike, prepare_folder, write_csv
 from active_vision.turntables import Turntable, View, open_source
 from active_vision.turntables.recorded.angle_table import find_run
 from active_vision.turntables.recorded.pictures import read_picture
+from active_vision.turntables.recorded.recording import Recording
 
 MAX_GAP = 10.0  # degrees; matching needs views that overlap
 _SHOWN = 12  # pictures in the report
@@ -85,9 +86,10 @@ def export_views(
         space = table.view_space(0, elevations, sphere)
         if empty is not None and len(space.elevations) > 1:
             raise InputError("One picture of the empty table cannot serve several elevations.")
-        needed = len(close_gaps(space, space.poses, space.poses[:0], max_gap or MAX_GAP))
+        needed = len(close_gaps(space, space.poses, space.poses[:0], MAX_GAP))
         few, done = views and not max_gap and views < needed, count(1)
-        if table.repeatable and threshold is None and (views or needed) == len(space):
+        every = threshold is max_gap is None and len(space) == (needed if views is None else views)
+        if every and isinstance(table, Recording):
             taken = [table.look_from(pose) for pose in space]  # there is nothing to choose
         else:
             captures = explore(

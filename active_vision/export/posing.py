@@ -1,5 +1,6 @@
 """From rings of views to their cameras and a cloud of points."""
 
+import json
 from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
@@ -67,21 +68,15 @@ def pose_views(
     rows, notes = calibration.calibrate(tracks, rows, turn)
     centres = middle + side * bundle.principal_points(rows)
     if calibration.off_centre(rows) or (not lens and views[0].path and was_cropped(views[0].path)):
-        x, y = centres[0] + 0.5 + ((whole.intrinsics - whole.ideal)[:2, 2] if whole else 0)
-        raise InputError(
-            "The pictures were cropped, and they cannot show where the lens's centre lies along "
-            "the table's axis. Each 3% that it is off would tilt the cameras by about a degree. "
-            "Export the uncropped pictures. Or, if as much was cut from the top as from the "
-            f'bottom, give --camera a file with {{"cx": {x:.0f}, "cy": {y:.0f}, "w": {shape[0]}, '
-            f'"h": {shape[1]}}}. If not, add to cy half of what more was cut from the bottom.'
+        raise _cropped(
+            centres[0] + ((whole.intrinsics - whole.ideal)[:2, 2] if whole else 0), shape
         )
 
     rows[:, HEIGHT] -= np.median(bundle.cloud(rows, tracks)[:, 2])
+    numbers = np.c_[side * np.exp(rows[:, FOCAL]), centres, rows[:, DISTORTION]]
     lenses = [
         whole or Lens(np.array([[f, 0, x], [0, f, y], [0, 0, 1]]), np.array([k1, 0, 0, 0]), shape)
-        for f, (x, y), k1 in zip(
-            side * np.exp(rows[:, FOCAL]), centres, rows[:, DISTORTION], strict=True
-        )
+        for f, x, y, k1 in numbers
     ]
     cameras = [
         Camera(lens.ideal, np.vstack([pose, [0, 0, 0, 1]]))
@@ -91,15 +86,25 @@ def pose_views(
     measured = np.degrees(
         [turn.angles + corrections, np.arctan2(rows[:, HEIGHT], rows[:, DISTANCE])]
     )
+    clockwise = calibration.directions(rows, turn)[0] < 0
     facts = {
-        "Direction": "clockwise"
-        if calibration.directions(rows, turn)[0] < 0
-        else "counter-clockwise",
+        "Direction": "clockwise" if clockwise else "counter-clockwise",
         "Largest correction of an angle": f"{np.degrees(np.abs(corrections).max()):.1f}°",
         "Distortion (k1)": f"{lenses[0].distortion[0]:.3g}",
     }
     model = reconstruct(cameras, tracks, bundle.rays(rows, tracks), pixel)
     return Posed(model, [Pose.checked(pose) for pose in measured.T], lenses, facts, notes)
+
+
+def _cropped(centre: Array, shape: tuple[int, int]) -> InputError:
+    guess = dict(zip(("cx", "cy", "w", "h"), (*map(round, centre + 0.5), *shape), strict=True))
+    return InputError(
+        "The pictures were cropped, and cannot show how far up or down the lens's centre lies. "
+        "Each 3% that it is off would tilt the cameras by about a degree. Export the uncropped "
+        "pictures. Or, if as much was cut from the top as from the bottom, give --camera a file "
+        f"with {json.dumps(guess)}. If not, add half of the bottom cut to cy, and take away half "
+        "of the top one."
+    )
 
 
 def _with_cameras(

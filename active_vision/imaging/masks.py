@@ -18,7 +18,7 @@ SIZE = 640  # pixels along the longer side of the pictures that are compared, at
 SAMPLES = 18  # the views that a backdrop is learnt from, at most
 
 _SQUARE = np.ones((3, 3), np.uint8)
-# These were chosen on the tuning objects of `scripts/benchmark_export.py masks --tuning`.
+# The numbers in this file were chosen on the objects of `benchmark_export.py masks --tuning`.
 _GLOW = 0.15  # of the change that three quarters of the object's pixels exceed
 _FAINTEST = 4  # grey levels by which the object must differ from the backdrop
 _REPEAT, _REPEATS = 1.25, 4  # log odds for each view that repeats a colour, and how many count
@@ -184,6 +184,7 @@ def _round_parts(
     """
     y, x = np.arange(len(often))[:, None], np.arange(len(often.T))
     left, right = stirring.argmax(axis=1)[:, None], x.max() - stirring[:, ::-1].argmax(1)[:, None]
+    # The axis runs through the middle of each row that stirs, and the outline reaches both ways.
     rows = stirring.any(axis=1, keepdims=True) & (right - left > x.size / 25)
     nothing = np.zeros(often.shape, bool), np.ones(often.shape, bool)
     if rows.sum() < 2:
@@ -199,6 +200,7 @@ def _round_parts(
     outside = off > np.where(far > 0.3 * far.max(), 1.05 * far + 4, 1.25 * far.max())
     outside[:, [0, -1]] = True
 
+    # The backdrop is grown inwards from outside that outline, as far as it is smooth.
     flat: Any = (_edges(cv2.GaussianBlur(usual, (0, 0), 1)) <= max(noise, _FAINTEST)) & (often > 0)
     flat = cv2.morphologyEx(flat.view(np.uint8), cv2.MORPH_OPEN, _SQUARE)
     count, areas = cv2.connectedComponents(flat, connectivity=4)
@@ -213,10 +215,10 @@ def _round_parts(
     seeds = _joined(enclosed, seeds & filled)
     if (flat > 0)[outside & high].sum() > 0.98 * (outside & high).sum():  # a plain backdrop
         seeds |= enclosed & (y < top + 9) & (often >= 0.9)  # a lid that does not stir at all
+    # The part ends at the strongest edge near its smooth area.
     about = cv2.dilate((seeds | filled & (off < near)).view(np.uint8), np.ones((11, 11)))
-    body = (
-        cv2.watershed(usual, np.where(backdrop | (about == 0), 1, 2 * seeds).astype(np.int32)) == 2
-    )
+    markers = np.where(backdrop | (about == 0), 1, 2 * seeds).astype(np.int32)
+    body = cv2.watershed(usual, markers) == 2
     return body, ~body & (backdrop | (y > bottom))
 
 
