@@ -44,7 +44,8 @@ _PLAIN = (
 )
 _UNSTEADY = (
     "The pictures may each have been cropped, rescaled or stabilised, or be out of order; or the "
-    "camera, its zoom or the object moved. Give untouched pictures from a camera that stands still."
+    "camera, its zoom or the object moved. Give untouched pictures from a camera that stands still. "
+    "If you did, the object is too plain or too shiny: stand it on something patterned."
 )
 
 
@@ -226,8 +227,7 @@ def _check_steady(rows: Array, tracks: Tracks, turn: Turn, noise: float, size: f
         change = (turns * turns.mean().inv()).magnitude().max()
         if shaky.cost > _SHAKY * still.cost or change < _ROTATION:
             return
-    few = len(tracks.view) < 100 * len(rows)  # so highlights and outlines may outweigh the rest
-    raise InputError(f"No one fixed camera explains these views. {_UNSTEADY}" + f" {_PLAIN}" * few)
+    raise InputError(f"No one fixed camera explains these views. {_UNSTEADY}")
 
 
 def _degrees(turn: Turn, view: np.intp) -> str:

@@ -91,10 +91,10 @@ def follow_corners(frame: Callable[[int], Picture], count: int, closed: bool) ->
 
 
 def useful(seen: Array) -> Array:
-    """The tracks through three views or more, but for the still ones, which are backdrop."""
+    """The tracks through three views or more, but for the mostly still ones: the backdrop's."""
     _, first, track, lengths = np.unique(seen["track"], True, True, True)
     moved = np.hypot(*(seen["place"] - seen["place"][first][track]).T) > 2
-    return np.asarray(seen[((lengths >= 3) & (np.bincount(track, moved) > 0))[track]])
+    return np.asarray(seen[((lengths >= 3) & (np.bincount(track, moved) > lengths / 2))[track]])
 
 
 def describe(grey: Picture, places: Array) -> Array:
@@ -157,11 +157,13 @@ def _align(patches: Array, frame: _Frame) -> Array:
         seen = _unit(_sample(frame.image, warps))[0]
         change = (patches["solver"] @ (seen - patches["first"])[..., None]).reshape(-1, 2, 3)
         warps -= warps[:, :, :2] @ change
-    stretch = np.abs(np.log(np.linalg.svd(warps[:, :, :2], compute_uv=False) + 1e-9)).max(axis=1)
+    (a, b), (c, d) = warps[:, :, :2].T
+    turning, shearing = np.hypot(a + d, b - c) / 2, np.hypot(a - d, b + c) / 2
     return np.asarray(
         ((seen * patches["first"]).sum(axis=1) > _LIKENESS)
         & (np.abs(change[:, :, 2]).max(axis=1) < 0.15)
-        & (stretch < np.log(_STRETCH))
+        & (turning + shearing < _STRETCH)  # the singular values
+        & (turning - shearing > 1 / _STRETCH)
         & (_sample(frame.inside, warps)[:, _SIDE**2 // 2] > 0)
     )
 
