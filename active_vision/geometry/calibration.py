@@ -44,8 +44,8 @@ _PLAIN = (
 )
 _UNSTEADY = (
     "The pictures may each have been cropped, rescaled or stabilised, or be out of order; or the "
-    "camera, its zoom or the object moved. Give untouched pictures from a camera that stands still. "
-    "If you did, the object is too plain or too shiny: stand it on something patterned."
+    "camera, its zoom or the object moved. Give untouched pictures from a camera that stands "
+    "still. If you did, the object is too plain or too shiny: stand it on something patterned."
 )
 
 
