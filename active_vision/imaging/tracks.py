@@ -19,7 +19,7 @@ Array = NDArray[Any]
 
 # These were chosen on the tuning objects of scripts/benchmark_export.py.
 _RADIUS = 7  # of a patch, in pixels
-_CORNERS = 400  # followed at a time, at most
+_CORNERS = 300  # followed at a time, at most
 _DENSEST = 72  # views; among more, only a share of the sightings is kept, to spare memory
 _LIKENESS = 0.85  # the least correlation with the first patch
 _STRETCH = 2.0  # the most that a patch may be stretched or squeezed
