@@ -3,6 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
+from active_vision.exploration.spool import Held
 from active_vision.geometry import Pose
 from active_vision.imaging.pictures import Image
 from active_vision.turntables import View
@@ -17,13 +20,18 @@ class Capture:
     residual: float  # against the eigenspace as it stood before this capture
     admitted: bool  # whether it then joined the eigenspace
     reason: str  # why the policy came here
-    image: Image = field(repr=False, compare=False)  # the working image
+    held: Held = field(repr=False, compare=False)  # `image`, which waits on disk if it is large
     view: View = field(repr=False, compare=False)  # the untouched picture, its mask and its camera
     entry: int = field(repr=False, compare=False)  # its number in the journal
     origin: dict[str, Any]  # its file, or its frame and time
     # These two are settled when the run ends.
     salient: bool = False
     kept: bool = False  # saved under views/: it is salient, or `views` or `max_gap` asks for it
+
+    @property
+    def image(self) -> Image:
+        """The working image."""
+        return np.asarray(self.held)
 
     @property
     def pose(self) -> Pose:

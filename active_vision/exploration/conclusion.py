@@ -12,9 +12,8 @@ from active_vision.exploration.policies import Policy
 from active_vision.exploration.run import Run
 from active_vision.exploration.scan import Scan
 from active_vision.exploration.spacing import close_gaps
+from active_vision.exploration.spool import Held
 from active_vision.exploration.verification import ResidualMap, Verification, Verifier
-from active_vision.geometry.pose import Vector
-from active_vision.imaging.pictures import Image
 from active_vision.subspace import Eigenspace
 
 
@@ -24,12 +23,12 @@ def conclude(
     eigenspace: Eigenspace,
     verifier: Verifier | None,
     *,
-    stopped: bool,
+    stopped: str | None,
     journal: Journal,
-    probes: Sequence[Vector | Image],
+    probes: Sequence[Held],
     **record: Any,
 ) -> Run:
-    """Choose the views to keep, and judge the work. `stopped` says that it was cut short."""
+    """Choose the views to keep, and judge the work. `stopped` says why it was cut short."""
     poses = scan.space.poses[~scan.skipped]
     prediction = policy.predictor(scan, poses)
     residuals = estimate.estimate_residuals(scan, prediction, eigenspace)
@@ -39,7 +38,7 @@ def conclude(
     own_choice = policy.salient(scan)
     salient = salience.select_predicted(scan, prediction) if own_choice is None else [*own_choice]
 
-    shortfall, limit = None, "The run was cut short." if stopped else policy.limit(scan)
+    shortfall, limit = None, stopped or policy.limit(scan)
     if stopped or (limit and worst > scan.threshold):
         shortfall = estimate.explain_shortfall(scan, worst, limit or "")
     coarse = None if shortfall else estimate.explain_coarseness(scan, policy.predictor)

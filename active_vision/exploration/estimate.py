@@ -1,9 +1,12 @@
 """Estimating the residuals from the captures alone, and saying why they are too high."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from active_vision.exploration.predictors import NOISE_SHARE, Prediction, Predictor
 from active_vision.exploration.scan import Scan
+from active_vision.exploration.spool import Held, products, strips
 from active_vision.geometry.pose import Vector
 from active_vision.subspace import Eigenspace
 
@@ -13,10 +16,18 @@ def estimate_residuals(scan: Scan, prediction: Prediction, eigenspace: Eigenspac
     squares = prediction.expected**2 + scan.untried[~scan.skipped] * NOISE_SHARE * scan.noise**2
     if eigenspace is not scan.eigenspace or eigenspace.n_samples_seen_ < len(scan.captures):
         # A view also inherits what is left of the captures that it is a mix of.
-        leftovers = (vectors := scan.vectors) - eigenspace.reconstruct(vectors)
-        products = leftovers @ leftovers.T / vectors.shape[1]
-        squares += np.vecdot(prediction.weights @ products, prediction.weights)
+        left = _leftover_products(scan.held, eigenspace)
+        squares += np.vecdot(prediction.weights @ left, prediction.weights)
     return np.asarray(np.sqrt(np.maximum(squares, 0)))
+
+
+def _leftover_products(vectors: Sequence[Held], eigenspace: Eigenspace) -> Vector:
+    """The mean products, two by two, of what the eigenspace cannot reconstruct."""
+    length = len(vectors[0])
+    components = eigenspace.components_.reshape(-1, length)
+    along, offset = products(vectors, components), eigenspace.reconstruct(np.zeros(length))
+    leftovers = (rows - offset[at] - along @ components[:, at] for at, rows in strips(vectors))
+    return np.asarray(sum(rows @ rows.T for rows in leftovers) / length)
 
 
 def explain_shortfall(scan: Scan, worst: float, limit: str) -> str:

@@ -16,15 +16,16 @@ from active_vision.exploration.capture import Capture
 from active_vision.exploration.conclusion import conclude
 from active_vision.exploration.guarantees import check_task, finishing_moves, within_budget
 from active_vision.exploration.journal import Entry, Journal
+from active_vision.exploration.memory import Allowance, precision
 from active_vision.exploration.policies import Move, Policy, make_policy
 from active_vision.exploration.policies.base import SalientOnly
 from active_vision.exploration.run import Run, check_resumable
 from active_vision.exploration.scan import Scan
+from active_vision.exploration.spool import Held
 from active_vision.exploration.threads import one_blas_thread
 from active_vision.exploration.threshold import check_threshold, derive_threshold, probe_rows
 from active_vision.exploration.verification import Verifier
 from active_vision.geometry import Pose, ViewSpace
-from active_vision.geometry.pose import Vector
 from active_vision.imaging.pictures import DEFAULT_SIZE, Image, working_image
 from active_vision.storage import PathLike
 from active_vision.subspace import Eigenspace
@@ -99,6 +100,7 @@ class Explorer:
         space = space if start is None else space.starting_at(start)
         self.scan = scan = Scan(space, threshold, 0.0 if features else noise, views, max_gap)
         check_task(scan, self.policy)
+        self._allowance = Allowance(scan, self.policy)
         if isinstance(self.policy, SalientOnly):  # it predicts nothing, so needs no coefficients
             scan.eigenspace.drop_coefficients()
 
@@ -126,9 +128,10 @@ class Explorer:
         self.verifier: Verifier | None = None
         self._looks = self._plan()
         self._look: _Look | None = None  # the one that was asked for
-        self._seen: dict[Pose, tuple[Pose, Vector | Image]] = {}  # by the pose asked for
-        self._probes: list[Vector | Image] = []  # those that are not captures
+        self._seen: dict[Pose, tuple[Pose, Held]] = {}  # by the pose asked for
+        self._probes: list[Held] = []  # those that are not captures
         self._failure: Exception | None = None
+        self._stopped: str | None = None  # why the run ended before its policy did
 
     def ask(self) -> Pose | None:
         """The next pose to look from, or None at the end. It stays until `tell` or `skip`."""
@@ -143,7 +146,9 @@ class Explorer:
             except Exception as error:
                 self._failure = error
                 raise
-            if self._look.purpose != "verify" and replays.get(self._look.pose):
+            if self._look.purpose == "capture" and (reason := self._allowance.spent()):
+                self._look, self._looks, self._stopped = None, iter(()), reason
+            elif self._look.purpose != "verify" and replays.get(self._look.pose):
                 self._judge(replays[self._look.pose].pop())
         return self._look.pose
 
@@ -169,10 +174,10 @@ class Explorer:
             image = working_image(view.picture, self._size, self._color)
         image = self._checked(view, np.array(image))
         with one_blas_thread():
-            vector = self._vector(image)
-            return self.record(
-                view if look.purpose == "verify" else self.journal.hold(view), image, vector
-            )
+            if look.purpose == "verify":
+                return self.record(view, image, self._vector(image))
+            held = self.journal.hold_image(image)
+            return self.record(self.journal.hold(view), held, self._vector(held))
 
     def skip(self) -> None:
         """Say that the pose cannot be reached. The run goes on without it."""
@@ -190,9 +195,11 @@ class Explorer:
             run.save_result(self._out)
         return run
 
-    def record(self, view: View, image: Image, vector: Vector | Image) -> Capture | None:
+    def record(self, view: View, image: Held, vector: Held) -> Capture | None:
         """What `tell` ends in, for a caller that has checked the view and has its vector."""
         if (look := self._pending("record")).purpose != "verify":
+            if not self._seen:
+                self._allowance.measure(image, vector)
             return self._judge(self.journal.append(Entry(look.pose, view, image)), vector)
         assert self.verifier
         self.verifier.add(view.pose, vector)
@@ -246,7 +253,7 @@ class Explorer:
                 raise InputError("Every pose was skipped, so there is nothing to explore.")
             yield _Look(nearest, "capture", reason)
 
-    def _judge(self, number: int, vector: Vector | Image | None = None) -> Capture | None:
+    def _judge(self, number: int, vector: Held | None = None) -> Capture | None:
         """Take in the journal's entry for the pending look."""
         look, scan, (_, view, image) = (
             self._pending("tell"),
@@ -257,13 +264,15 @@ class Explorer:
         if view is None or image is None:
             scan.skip(look.pose)
             return None
-        vector = self._vector(image) if vector is None else vector
+        if vector is None:
+            vector = self._vector(image)
+            if not self._seen:
+                self._allowance.measure(image, vector)
         self._seen[look.pose] = view.pose, vector
         if look.purpose == "probe":
             self._probes.append(vector)
             return None
-        # A surface takes hundreds of captures. Its pixels stay single, which halves their time.
-        sample = vector if scan.space.surface else np.asarray(vector, np.float64)
+        sample = np.asarray(vector, precision(scan, vector))
         residual = float(scan.eigenspace.residual(sample))
         if admitted := bool(self.policy.admits(scan, residual)):
             scan.eigenspace.partial_fit(sample)
@@ -311,10 +320,10 @@ class Explorer:
         image.flags.writeable = False  # users' policies and features share it with the report
         return image
 
-    def _vector(self, image: Image) -> Vector | Image:
+    def _vector(self, image: Held) -> Held:
         if self._features is None:
             return image.ravel()
-        vector = np.array(self._features(image), np.float64).ravel()
+        vector = np.array(self._features(np.asarray(image)), np.float64).ravel()
         first = next(iter(self._seen.values()))[1] if self._seen else vector
         if not (0 < len(vector) == len(first) and np.isfinite(vector).all()):
             raise InputError("The features of every picture must be finite, and of one length.")
@@ -344,7 +353,7 @@ class Explorer:
             self.policy,
             eigenspace,
             self.verifier if finished else None,
-            stopped=not (finished or self.verifier),
+            stopped=self._stopped if finished or self.verifier else "The run was cut short.",
             source=self.source,
             journal=journal,
             probes=self._probes,

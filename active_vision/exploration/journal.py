@@ -2,17 +2,15 @@
 
 import copy
 import json
-import tempfile
-import weakref
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from active_vision.errors import InputError
+from active_vision.exploration.memory import LARGE
+from active_vision.exploration.spool import Held, Spool
 from active_vision.geometry import Camera, Pose
 from active_vision.imaging.pictures import Image, Picture, decode, encode_lossless
 from active_vision.storage import (
@@ -30,13 +28,12 @@ FORMAT = 2
 
 # What a run leaves if it is killed before its first entry is whole. Nothing is lost with these.
 BEGINNINGS = ("journal/settings.npz", "journal/0000.png", "journal/0000.tiff")
-_IN_MEMORY = 100_000_000  # bytes of untouched pictures; beyond that they wait in a temporary file
 
 
 class Entry(NamedTuple):
     asked: Pose
     view: View | None = None  # None if the pose was skipped
-    image: Image | None = None
+    image: Held | None = None
 
 
 class Journal:
@@ -51,7 +48,7 @@ class Journal:
         self.settings, self.measured = settings, measured
         self.entries: list[Entry] = []
         self.folder: Path | None = None
-        self._spool: Any = None
+        self._spool: Spool | None = None
 
     @classmethod
     def load(cls, run_folder: PathLike) -> Self:
@@ -60,7 +57,9 @@ class Journal:
             header, _ = load_archive(folder / "settings.npz", "journal", FORMAT)
             journal = cls(dict(header["settings"]), dict(header["measured"]))
             while (path := folder / f"{len(journal.entries):04d}.npz").exists():
-                journal.entries.append(_read_entry(path, journal.measured.get("float", False)))
+                asked, view, image = _read_entry(path, journal.measured.get("float", False))
+                held = None if image is None else journal.hold_image(np.asarray(image))
+                journal.entries.append(Entry(asked, view, held))
         journal.measured.setdefault("repeatable", not (folder / "0000.png").exists())  # format 1
         journal.folder = folder
         return journal
@@ -113,8 +112,12 @@ class Journal:
             return view
         mask = view.mask
         return view.replace(
-            picture=self._put(view.picture), mask=None if mask is None else self._put(mask)
+            picture=self._put(view.picture).__array__,
+            mask=None if mask is None else self._put(np.asarray(mask)).__array__,
         )
+
+    def hold_image(self, image: Image) -> Held:
+        return self._put(image) if image.size > LARGE else image
 
     def truncate(self, count: int) -> None:
         """Set aside every entry after the first `count`, so that they are taken again."""
@@ -135,10 +138,9 @@ class Journal:
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_spool": None}
 
-    def _put(self, array: Picture) -> Callable[[], Picture]:
-        if self._spool is None:
-            self._spool = _Spool()
-        return partial(self._spool.get, self._spool.put(array))
+    def _put(self, array: Picture) -> Held:
+        self._spool = self._spool or Spool()
+        return self._spool.put(array)
 
     def _write_settings(self, folder: Path) -> None:
         header = {"settings": self.settings, "measured": self.measured}
@@ -158,23 +160,6 @@ class Journal:
                 if (mask := view.mask) is not None:
                     arrays["mask"] = mask
         save_archive(folder / f"{number:04d}.npz", "journal", FORMAT, header, arrays)
-
-
-class _Spool:
-    """Arrays in a temporary file, which lasts while anything refers to one of them."""
-
-    def __init__(self) -> None:
-        self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
-        weakref.finalize(self, self._file.close)
-
-    def put(self, array: Picture) -> int:
-        place = self._file.seek(0, 2)
-        np.save(self._file, array)
-        return place
-
-    def get(self, place: int) -> Picture:
-        self._file.seek(place)
-        return np.asarray(np.load(self._file))
 
 
 def _read_entry(path: Path, is_float: bool) -> Entry:

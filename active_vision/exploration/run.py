@@ -215,7 +215,7 @@ class Run:
             plain = {name: entry[name] for name in _OF_A_CAPTURE}
             kept = bool(entry["image"])
             captures.append(
-                Capture(**plain, image=image, view=view, entry=number, origin=origin, kept=kept)
+                Capture(**plain, held=image, view=view, entry=number, origin=origin, kept=kept)
             )
         return cls(
             **{name: record[name] for name in _PLAIN},

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from active_vision.errors import InputError
 from active_vision.exploration.capture import Capture
 from active_vision.exploration.spacing import close_gaps
+from active_vision.exploration.spool import Held, products
 from active_vision.exploration.threshold import check_threshold
 from active_vision.geometry import Pose, ViewSpace
 from active_vision.geometry.pose import Indices, Poses, Vector, distance
-from active_vision.imaging.pictures import Image
 from active_vision.subspace import Eigenspace
 from active_vision.subspace.coefficients import ridged
 
@@ -27,6 +27,7 @@ class Scan:
         views: The exact number of captures to spend, if the user set one.
         max_gap: The widest spacing allowed, in degrees, if the user set one.
         captures: What has been seen so far, in order.
+        held: The rows of `vectors`, not copied. Long ones wait on disk: see `spool.strips`.
         eigenspace: That of the admitted captures. It is the one that the run saves.
         taken: For each pose of `space`, whether a capture was made for it.
         skipped: For each, whether it could not be reached.
@@ -57,7 +58,7 @@ class Scan:
         self.eigenspace = Eigenspace(keep_coefficients=True)
         self.taken, self.skipped = np.zeros((2, len(space)), bool)
         self._poses, self._first_looks = np.empty((64, 2)), dict[Pose, int]()
-        self._vectors: list[Vector | Image] = []
+        self.held: list[Held] = []
 
     @property
     def stops(self) -> Vector:
@@ -89,23 +90,21 @@ class Scan:
     @property
     def vectors(self) -> Vector:
         """What the eigenspace saw of each capture, as rows. Only their products have meaning."""
-        return np.array(self._vectors, np.float64)
+        return np.array(self.held, np.float64)
 
     @property
     def gram(self) -> Vector:
         """The mean products of the captures, two by two."""
         if not self.captures:
             return np.empty((0, 0))
-        products = (
-            self.eigenspace.products() if self._holds_all else (rows := self.vectors) @ rows.T
-        )
-        return products / len(self._vectors[0])
+        gram = self.eigenspace.products() if self._holds_all else products(self.held)
+        return gram / len(self.held[0])
 
     @property
     def precision(self) -> Vector:
         """The inverse of `gram`. Its diagonal is 1 over each squared leave-one-out residual."""
         if self._holds_all:
-            return self.eigenspace.precision() * len(self._vectors[0])
+            return self.eigenspace.precision() * len(self.held[0])
         return np.asarray(np.linalg.inv(ridged(self.gram)), float)
 
     @property
@@ -127,7 +126,7 @@ class Scan:
             row = int(np.where(self.skipped, np.inf, distance(self.space.poses, pose)).argmin())
         return None if self.skipped[row] else self.space[row]
 
-    def record(self, asked: Pose, capture: Capture, vector: Vector | Image) -> None:
+    def record(self, asked: Pose, capture: Capture, vector: Held) -> None:
         """For the explorer: add a capture, with the vector that stands for it."""
         if (row := self.space.row(asked)) is None:  # a ring that a policy visits joins the task
             self.space = self.space.with_rings([asked.elevation])
@@ -146,7 +145,7 @@ class Scan:
         self._poses[count] = pose
         self._first_looks.setdefault(pose, count)
         self.captures.append(capture)
-        self._vectors.append(vector)
+        self.held.append(vector)
 
     def skip(self, asked: Pose) -> None:
         """For the explorer: note that a pose could not be reached."""

@@ -7,6 +7,7 @@ from active_vision.exploration.explorer import Explorer, FeatureMap
 from active_vision.exploration.journal import Journal
 from active_vision.exploration.policies import Policy
 from active_vision.exploration.run import Run
+from active_vision.exploration.spool import Unspooled
 from active_vision.exploration.threads import one_blas_thread
 from active_vision.geometry import ViewSpace
 from active_vision.imaging.pictures import Crop
@@ -80,7 +81,8 @@ def _take_up(journal: Journal, table: Turntable) -> None:
         return
     if not table.repeatable:
         table.crop = journal.measured["crop"] and Crop(*journal.measured["crop"])
-    if (sound := table.resume(*zip(*seen, strict=True))) < len(seen):
+    poses, images = zip(*seen, strict=True)
+    if (sound := table.resume(poses, Unspooled(images))) < len(seen):
         journal.truncate(sound)
     for number, entry in enumerate(journal.entries):
         if table.repeatable and entry.view:  # the journal does not hold what can be shown again

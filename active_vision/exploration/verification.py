@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from active_vision.exploration.scan import Scan
+from active_vision.exploration.spool import Held, products
 from active_vision.geometry import Pose
 from active_vision.geometry.pose import Vector
-from active_vision.imaging.pictures import Image
 from active_vision.subspace import Eigenspace
 from active_vision.subspace.coefficients import ridged
 
-_BLOCK = 32  # views measured in one matrix product
+_BLOCK, _VALUES = 64, 6_000_000  # the most views, and values, measured in one matrix product
 
 
 @dataclass(frozen=True)
@@ -52,9 +52,9 @@ class Measured(NamedTuple):
 
     def fit(self, subset: list[int]) -> tuple[Vector, Vector]:
         """Each view as a mix of some of the captures, and the mean square that is left."""
-        products = self.products[:, subset]
-        mixes: Any = np.linalg.solve(self.gram[np.ix_(subset, subset)], products.T).T
-        return mixes, (self.squares - np.vecdot(mixes, products)).clip(0)
+        known = self.products[:, subset]
+        mixes: Any = np.linalg.solve(self.gram[np.ix_(subset, subset)], known.T).T
+        return mixes, (self.squares - np.vecdot(mixes, known)).clip(0)
 
 
 class Verifier:
@@ -68,26 +68,27 @@ class Verifier:
     def __init__(self, scan: Scan, eigenspace: Eigenspace, total: int) -> None:
         self.total = total
         self.poses: list[Pose] = []
-        self._eigenspace, self._captures = eigenspace, scan.vectors
-        self._waiting: list[Vector | Image] = []
+        self._eigenspace, self._captures = eigenspace, list(scan.held)
+        self._waiting: list[Held] = []
         self._measured: list[Vector] = []
 
-    def add(self, pose: Pose, vector: Vector | Image) -> None:
+    def add(self, pose: Pose, vector: Held) -> None:
         self.poses.append(pose)
         self._waiting.append(vector)
-        if len(self._waiting) == _BLOCK:
+        if len(self._waiting) >= min(_BLOCK, _VALUES // len(vector)):
             self._measure()
 
     def result(self) -> tuple[Vector, Measured]:
         """Each view's residual, and what tells its residual against any of the captures."""
         self._measure()
         table = np.vstack(self._measured)
-        gram = ridged(self._captures @ self._captures.T / self._captures.shape[1])
+        gram = ridged(products(self._captures) / len(self._captures[0]))
         return table[:, 0], Measured(table[:, 1], table[:, 2:], gram)
 
     def _measure(self) -> None:
         if self._waiting:
-            views, self._waiting = np.array(self._waiting, np.float64), []
-            products = np.column_stack([np.vecdot(views, views), views @ self._captures.T])
+            views, self._waiting = np.array(self._waiting), []
+            squares = np.einsum("ij,ij->i", views, views, dtype=np.float64)
+            sums = np.column_stack([squares, products(self._captures, views).T])
             residuals = self._eigenspace.residual(views)
-            self._measured.append(np.column_stack([residuals, products / views.shape[1]]))
+            self._measured.append(np.column_stack([residuals, sums / views.shape[1]]))

@@ -22,15 +22,19 @@ _TOLD = ("angle", "elevation", "residual", "reason", "admitted", "salient")
 class Reconstructor:
     """Shows each capture against the eigenspace as it then stood, which a run does not keep.
 
+    Args:
+        side: Larger working images are first shrunk to this, which spares a second large basis.
+
     Attributes:
         eigenspace: That of the pixels of the admitted captures, before the last one shown.
     """
 
-    def __init__(self) -> None:
-        self.eigenspace, self._count = Eigenspace(), 0
+    def __init__(self, side: float = 256) -> None:
+        self.eigenspace, self._count, self._side = Eigenspace(), 0, side
 
     def advance(self, captures: Sequence[Capture], count: int) -> Eigenspace:
-        if admitted := [c.image.ravel() for c in captures[self._count : count] if c.admitted]:
+        new = (c.image for c in captures[self._count : count] if c.admitted)
+        if admitted := [shrink(image, self._side).ravel() for image in new]:
             self.eigenspace.partial_fit(np.array(admitted))
         self._count = count
         return self.eigenspace
@@ -39,7 +43,7 @@ class Reconstructor:
         self, captures: Sequence[Capture], index: int, shown: Callable[[Image], Image] = np.asarray
     ) -> list[Image]:
         """The pictures of `PANELS`. Call it with rising indices."""
-        image = captures[index].image
+        image = shrink(captures[index].image, self._side)
         rebuilt = self.advance(captures, index).reconstruct(image.ravel()).reshape(image.shape)
         image, rebuilt = shown(image), shown(rebuilt)
         return [image, rebuilt, _LEFTOVER_GAIN * abs(image - rebuilt)]

@@ -1,5 +1,6 @@
 """The report of one run."""
 
+import math
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,7 @@ _TURN_STEP, _SNAP = 6, 5
 @one_blas_thread()
 def detail_blocks(run: Run, folder: Path, prefix: str = "") -> list[Block]:
     """The residuals, the replay, the kept views and the basis."""
-    reconstructor = Reconstructor()
+    reconstructor = Reconstructor() if run.dimension else Reconstructor(math.inf)
     blocks: list[Block] = [
         run_figures.save_residuals(run, folder, f"{prefix}residuals"),
         replay_block(run, reconstructor),

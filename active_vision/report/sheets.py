@@ -71,7 +71,7 @@ def kept_views(run: Run, folder: Path, name: str) -> Pictures:
     shown, tilts, items, links, sheet = display_scale(run), len(run.elevations) > 1, [], [], []
     for view in sorted(views, key=lambda capture: (capture.elevation, capture.angle)):
         label = f"{view.angle:.4g}°" + (f", {view.elevation:.3g}° up" if tilts else "")
-        sheet += [(shown(view.image), label)] if view.salient else []
+        sheet += [(shown(shrink(view.image, _THUMBNAIL)), label)] if view.salient else []
         items.append((view.view.picture, label + ", not salient" * (not view.salient)))
         links.append(f"views/{quote(os.fsencode(file.name))}" if (file := view.view.path) else "")
     _save_sheet(sheet, folder / f"{name}.png")
@@ -80,18 +80,16 @@ def kept_views(run: Run, folder: Path, name: str) -> Pictures:
 
 
 def basis_images(space: Eigenspace, shape: Sequence[int], folder: Path, name: str) -> Pictures:
-    components = space.components_[:_MOST_BASIS_IMAGES]
-    # The brightest pixel alone would wash out all the rest.
-    reach = np.maximum(np.quantile(np.abs(components), 0.998, axis=1, keepdims=True), 1e-12)
-    signs = np.where(components.sum(axis=1, keepdims=True) < 0, -1, 1)
-    images = (0.5 + 0.5 * signs * components / reach).reshape(-1, *shape).astype(np.float32)
-    items = [
-        (shrink(image, _THUMBNAIL), f"{number + 1}: {space.singular_values_[number]:.3g}")
-        for number, image in enumerate(images)
-    ]
+    items = []
+    for number, component in enumerate(space.components_[:_MOST_BASIS_IMAGES]):
+        # The brightest pixel alone would wash out all the rest.
+        reach = math.copysign(max(np.quantile(np.abs(component), 0.998), 1e-12), component.sum())
+        image = (0.5 + 0.5 * component / reach).reshape(shape).astype(np.float32)
+        label = f"{number + 1}: {space.singular_values_[number]:.3g}"
+        items.append((shrink(image, _THUMBNAIL), label))
     _save_sheet(items, folder / f"{name}.png")
     caption = (
-        f"Basis images ({len(images)} of {space.rank}), each with its number and singular "
+        f"Basis images ({len(items)} of {space.rank}), each with its number and singular "
         "value. Mid-grey is zero."
     )
     return Pictures(items, caption)

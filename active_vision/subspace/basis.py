@@ -45,12 +45,17 @@ class Rows:
         self._store[start:stop] = rows
         return self._store[:stop]
 
+    def lend(self) -> Array:
+        """The rows, not copied. They are never written again: the next change copies them."""
+        self._store = self._store[:0].copy()
+        return self.rows
+
     def clear(self) -> None:
         self.rows = self._store[:0]
 
     def combine(self, weights: Array) -> None:
         """Replace the rows with `weights @ rows`."""
-        weights, rows = weights.astype(self.rows.dtype), self.rows
+        weights, rows = weights.astype(self.rows.dtype), self.with_rows(self.rows[:0])
         # In place, by strips that stay in the cache. There are never more rows than before.
         for start in range(0, rows.shape[1], _STRIP):
             strip = rows[:, start : start + _STRIP]

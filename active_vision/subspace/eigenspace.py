@@ -155,8 +155,7 @@ class Eigenspace(Model):
     def components_(self) -> Array:
         """Orthonormal rows, (rank, m), strongest first. The sign of each is arbitrary."""
         if self._components is None:
-            axes = self._axes()
-            self._components = read_only(axes @ self._svd.basis.rows)
+            self._components = read_only(self._svd.vectors())
         return self._components
 
     @property
@@ -259,7 +258,7 @@ class Eigenspace(Model):
         return self.from_state(header, arrays)
 
     def to_state(self) -> tuple[dict[str, Any], dict[str, Array]]:
-        svd, rank = self._svd, self.rank
+        svd, rank = self._svd, len(self.components_)  # first, since it may turn the basis
         values, axes, dropped = svd.spectrum(spare=True)
         # The spare directions go too, so that a loaded model carries on as this one would.
         axes = np.vstack([svd.spectrum().axes, axes[rank:]])

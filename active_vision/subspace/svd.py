@@ -149,6 +149,15 @@ class IncrementalSVD:
             self._spectrum = self._decompose(self._max_rank)
         return self._spectrum
 
+    def vectors(self) -> Array:
+        """The right singular vectors. Where they fill the basis, it is turned into them."""
+        values, axes, _ = spectrum = self.spectrum()
+        if self.axes() is not None:
+            return np.asarray(axes.astype(self.basis.rows.dtype) @ self.basis.rows)
+        self._truncate(spectrum)
+        self._spectrum = Spectrum(values, np.eye(len(values)), 0.0)
+        return self.basis.lend()
+
     def restore(self, values: Array, vectors: Array) -> None:
         """Start from a known decomposition."""
         self.basis.append(vectors)

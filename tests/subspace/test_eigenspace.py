@@ -301,3 +301,14 @@ def test_a_sample_changed_after_its_residual_is_learnt_as_it_then_is():
     space.residual(sample)
     sample[:] = 0, 0, 1
     assert space.partial_fit(sample).residual([0, 0, 1]) == 0
+
+
+@pytest.mark.parametrize("max_rank", [None, 6])
+def test_components_once_read_never_change(max_rank):
+    """Until something is truncated they are the basis itself, not a copy."""
+    samples = turning(80)
+    space = feed(Eigenspace(max_rank=max_rank), samples[:5])
+    before = (components := space.components_).copy()
+    assert space.partial_fit(samples[0]).components_.shape == (5, 400)
+    assert feed(space, samples[5:]).components_.shape == (max_rank or 80, 400)
+    assert_array_equal(components, before)

@@ -21,7 +21,7 @@ from active_vision.turntables.simulated.sensor import SensorNoise
 from active_vision.turntables.simulated.stage import Layer, Stage
 from active_vision.turntables.view import View
 
-_KEPT_BACKDROPS = 48  # enough for the rings of a whole sphere
+_KEPT_BACKDROPS = 48, 150_000_000  # enough for the rings of a whole sphere, or this many bytes
 _UNAVAILABLE = {
     "egl": "The egl renderer did not start. It needs Linux and an EGL driver: the GPU's, or Mesa's "
     "(Debian: libegl1 libegl-mesa0 libgl1-mesa-dri). Install one, or use the tiny renderer.",
@@ -121,9 +121,10 @@ class SimulatedTurntable(Turntable):
     def _backdrop(self, elevation: float) -> Picture:
         """The background and the table, which is round and so looks the same at every angle."""
         if elevation not in self._backdrops:
-            if len(self._backdrops) == _KEPT_BACKDROPS:
-                self._backdrops.clear()
             camera, background = self.camera, self.scene.background
+            count, size = _KEPT_BACKDROPS
+            if len(self._backdrops) >= min(count, size / (3 * camera.width * camera.height)):
+                self._backdrops.clear()
             x, y = np.linspace(-1, 1, camera.width), np.linspace(-1, 1, camera.height)[:, None]
             glow = 1 - background.vignette * (x**2 + y**2) / 2
             picture = np.rint(glow[..., None] * rgb(background.color)).astype(np.uint8)
