@@ -11,22 +11,43 @@ from active_vision.imaging.pictures import Image
 Flow = NDArray[np.float32]  # (height, width, 2): pixels to the right, and pixels down
 
 _SMALLEST = 16  # pixels along a side; OpenCV's flow needs room for two of its patches
+_BLOCKS = 32  # along each side, in the search for sideways motion
+_RELUCTANCE = 1e-3  # the cost of a shift by one block, of the pictures' range; it settles ties
 
 
-def dense_flow(first: Image, second: Image) -> Flow:
+def dense_flow(first: Image, second: Image, guess: Flow | None = None) -> Flow:
     """For each pixel of `first`, how far away the same point lies in `second`.
 
     The method is dense inverse search (Kroeger, Timofte, Dai and Van Gool, ECCV 2016). It runs
-    down to full resolution, because working images are small.
+    down to full resolution, because working images are small. It starts from `guess`, or rest.
     """
     search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
     search.setFinestScale(0)
     height, width = first.shape[:2]
     pair = np.stack([first, second]).reshape(2, height, width, -1).mean(axis=-1)
-    pair = np.pad(pair, [(0, 0), *((0, max(_SMALLEST - n, 0)) for n in (height, width))], "edge")
+    padding = [(0, max(_SMALLEST - side, 0)) for side in (height, width)]
+    pair = np.pad(pair, [(0, 0), *padding], "edge")
+    guess = None if guess is None else np.pad(guess, [*padding, (0, 0)], "edge")
     # The search takes 8 bits, so a dim pair, or one in other units, is stretched to fill them.
     grey = np.round((pair - pair.min()) * (255 / (np.ptp(pair) or 1))).astype(np.uint8)
-    return np.asarray(search.calc(grey[0], grey[1], None)[:height, :width])  # type: ignore[call-overload]
+    return np.asarray(search.calc(grey[0], grey[1], guess)[:height, :width])  # type: ignore[arg-type]
+
+
+def sideways_flow(first: Image, second: Image) -> Flow:
+    """A coarse flow between grey pictures, found by trying every shift to the left or right.
+
+    It follows a small part that moves farther than its own width, which `dense_flow` loses.
+    """
+    small = [
+        cv2.resize(p, (_BLOCKS, _BLOCKS), interpolation=cv2.INTER_AREA) for p in (first, second)
+    ]
+    shifts = np.arange(-_BLOCKS // 4, _BLOCKS // 4 + 1)
+    shifted = small[1][:, (np.arange(_BLOCKS)[:, None] + shifts).clip(0, _BLOCKS - 1)]
+    costs = cv2.GaussianBlur(np.abs(shifted - small[0][..., None]), (0, 0), 1.5)
+    best = shifts[(costs + _RELUCTANCE * np.ptp(small) * np.abs(shifts)).argmin(axis=-1)]
+    across = cv2.medianBlur(best.astype(np.float32), 3) * (first.shape[1] / _BLOCKS)
+    across = cv2.resize(across, first.shape[::-1], interpolation=cv2.INTER_NEAREST)
+    return np.dstack([across, np.zeros_like(across)]).astype(np.float32)
 
 
 def warp(image: Image, flow: Flow, interpolation: int = cv2.INTER_LINEAR) -> Image:

@@ -6,7 +6,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from active_vision.imaging.flow import Flow, dense_flow, warp
+from active_vision.imaging.flow import Flow, dense_flow, sideways_flow, warp
 from active_vision.imaging.pictures import DEFAULT_SIZE, Image, Picture, shrink
 
 _LARGEST_FLOW = 512  # pixels along a side; a large picture's motion is found at a third of its size
@@ -27,7 +27,10 @@ class Morph:
         pair = pair.reshape(*pair.shape[:3], -1).mean(axis=-1)
         self._range = float(np.ptp(pair)) or 1.0
         self._grey = (pair - pair.min()) / self._range
-        self._flows = dense_flow(*self._grey), dense_flow(*self._grey[::-1])
+        self._flows = [
+            dense_flow(here, there, sideways_flow(here, there))
+            for here, there in (self._grey, self._grey[::-1])
+        ]
 
     def between(self, first: Image, second: Image, share: float, bend: Flow | None = None) -> Image:
         """The view this share of the way from the first picture to the second.
@@ -67,6 +70,11 @@ class Morph:
             sums += warp(weighted, -0.5 * _midway(inward, 0.5))
         sums = _blur(sums, _NEIGHBOURHOOD)
         return np.asarray(sums[..., :2] / (sums[..., 2:] + 1e-9))
+
+    @cached_property
+    def unexplained(self) -> float:
+        """The root mean square difference of the two pictures that motion does not explain."""
+        return self._range * float(np.mean(self._left)) ** 0.5
 
     @cached_property
     def _left(self) -> list[Image]:
