@@ -1,6 +1,6 @@
 """Measure refine beside its rivals, on rings and on the sphere, and print Markdown tables.
 
-    ACTIVE_VISION_DATA=folder python -m scripts.benchmark_policies [rings] [sphere] [time]
+    ACTIVE_VISION_DATA=folder python -m scripts.benchmark_policies [rings] [morph] [sphere] [time]
 
 docs/benchmarks.md describes the protocol. Ratios are geometric means.
 """
@@ -11,6 +11,7 @@ import time
 import numpy as np
 
 from active_vision import Explorer, ViewSpace, open_source
+from active_vision.exploration.policies import Even, Morph
 from active_vision.exploration.threads import one_blas_thread
 from scripts import policy_objects as objects
 from scripts.tables import print_table
@@ -164,6 +165,81 @@ def rings():
     print_table("--compact and --views on a ring", header, rows)
 
 
+def morph_runs(source, shares=None):
+    cache = objects.take_pixels(source)
+    for threshold, start, _ in objects.ring_cases(cache, shares=shares):
+        case = {name: summary(cache, threshold, name, start) for name in ("doubling", "refine")}
+        case["morph"] = morphed(cache, threshold, "morph", start)
+        if start == 0:
+            count = case["morph"]["captures"]
+            case["even"] = morphed(cache, threshold, EvenlyMorphed(), start, views=count)
+            case["views"] = morphed(cache, threshold, "morph", start, views=count)
+        yield case
+
+
+class EvenlyMorphed(Morph):
+    survey, moves = Even.survey, Even.moves
+
+
+def morphed(cache, threshold, policy, start, **settings):
+    began = time.process_time()
+    run = cache.follow(threshold, policy, start, **settings).result()
+    seconds, worst = time.process_time() - began, cache.residuals(run.eigenspace).max()
+    poses = list(cache.spaces[0])[:: 3 if len(cache.spaces[0]) == 360 else 1]
+    errors = [np.sqrt(np.mean((run.view_at(p.angle) - cache.views[p].picture) ** 2)) for p in poses]
+    return {
+        "captures": len(run.captures),
+        "dimension": run.dimension,
+        "worst": worst / threshold,
+        "estimate": run.estimated_worst_residual / worst,
+        "mean error": np.mean(errors) / threshold,
+        "worst error": max(errors) / threshold,
+        "seconds": seconds / len(run.captures),
+    }
+
+
+def morph():
+    groups = {
+        name: [case for source in sources for case in morph_runs(source, shares)]
+        for name, sources, shares in (
+            ("Scanned meshes", objects.UNSEEN_MESHES, None),
+            ("Toys", objects.UNSEEN_TOYS, None),
+            ("COIL", objects.UNSEEN_PHOTOS, None),
+            ("COIL at 0.4 and 0.3", objects.UNSEEN_PHOTOS, (0.4, 0.3)),
+        )
+    }
+    groups = {"Simulated": groups["Scanned meshes"] + groups["Toys"]} | groups
+    header = ["Objects", "Times fewer captures than doubling", "Than refine", *PROMISE]
+    header += ["refine within", "Dimension over doubling's, median", "Mean error of `view_at`"]
+    rows = [
+        [
+            f"{name} ({len(cases)} runs)",
+            *(ratio(cases, "captures", rival, "morph") for rival in ("doubling", "refine")),
+            *promise(cases, "morph"),
+            promise(cases, "refine")[0],
+            f"{np.median([c['morph']['dimension'] / c['doubling']['dimension'] for c in cases]):.2f}",
+            f"{column(cases, 'morph', 'mean error').mean():.2f}",
+        ]
+        for name, cases in groups.items()
+    ]
+    print_table("Captures with morph", header, rows)
+    header = ["Objects", "Worst residual", "Worst error of `view_at`", "The same two with --views"]
+    header += ["Estimate over the truth, median", "Milliseconds a capture"]
+    rows = []
+    for name, cases in groups.items():
+        paired = [case for case in cases if "even" in case]
+        ratios = [
+            ratio(paired, field, policy, "even")
+            for policy in ("morph", "views")
+            for field in ("worst", "worst error")
+        ]
+        estimate, seconds = (np.median(column(cases, "morph", f)) for f in ("estimate", "seconds"))
+        rows.append(
+            [name, *ratios[:2], ", ".join(ratios[2:]), f"{estimate:.2f}", f"{1000 * seconds:.0f}"]
+        )
+    print_table("morph over even spacing with morphing, at equal count", header, rows)
+
+
 def sphere():
     groups = {
         name: [case for source in sources for case in sphere_runs(source, shares)]
@@ -227,7 +303,7 @@ def own_time():
 
 
 if __name__ == "__main__":
-    parts = {"rings": rings, "sphere": sphere, "time": own_time}
+    parts = {"rings": rings, "morph": morph, "sphere": sphere, "time": own_time}
     with one_blas_thread():
         for part in sys.argv[1:] or parts:
             parts[part]()

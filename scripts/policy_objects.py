@@ -52,9 +52,11 @@ def fibonacci(count):
     return np.column_stack([order * 180 * (3 - 5**0.5) % 360, np.degrees(np.arcsin(heights))])
 
 
-@Memory(Path(tempfile.gettempdir(), "active-vision-views"), verbose=0).cache
-def take_views(source, sphere=False, up=None):
-    """A ring at 128 pixels, or 1,500 poses of the sphere at 64. Only coordinates are kept."""
+remembered = Memory(Path(tempfile.gettempdir(), "active-vision-views"), verbose=0).cache
+
+
+def render(source, sphere=False, up=None):
+    """A ring at 128 pixels, or 1,500 poses of the sphere at 64."""
     with tempfile.TemporaryDirectory() as folder:
         if isinstance(source, int):
             toy, source = random_toy(source), Path(folder, f"toy-{source}.obj")
@@ -63,7 +65,18 @@ def take_views(source, sphere=False, up=None):
         with open_source(source, size=64 if sphere else 128, up=up) as table:
             if sphere:
                 table.view_space = lambda *_, **__: ViewSpace(fibonacci(1500))
-            cache = ViewCache.take(table, () if sphere else STARTS)
+            return ViewCache.take(table, () if sphere else STARTS)
+
+
+@remembered
+def take_pixels(source):
+    return render(source)
+
+
+@remembered
+def take_views(source, sphere=False, up=None):
+    """Only coordinates are kept, which is all that a linear policy needs."""
+    cache = render(source, True, up) if sphere else take_pixels(source)
     views = {
         pose: view.replace(picture=cache.coordinates[pose]) for pose, view in cache.views.items()
     }
@@ -82,15 +95,16 @@ def worst_left(cache, rows):
     return np.sqrt(max((cache.gram.diagonal() - explained).max(), 0))
 
 
-def ring_cases(cache, scale=1, starts=STARTS):
-    """Each threshold and start, with doubling's count. Cases that say little are left out."""
+def ring_cases(cache, scale=1, starts=STARTS, shares=None):
+    """Each threshold and start, with doubling's count. Cases that say little are left out,
+    unless their shares of the contrast are named."""
     count = len(cache.spaces[0])
     cache.spaces |= {start: cache.spaces[0].starting_at(start) for start in starts}
-    shares = (0.4, 0.3, 0.2) if count == 360 else (0.6, 0.5, 0.4)
-    for threshold in np.multiply(shares, scale * worst_left(cache, [0])):
+    usual = (0.4, 0.3, 0.2) if count == 360 else (0.6, 0.5, 0.4)
+    for threshold in np.multiply(shares or usual, scale * worst_left(cache, [0])):
         for start in starts if threshold > 2 * cache.noise else ():
             captures = len(cache.follow(threshold, "doubling", start).scan.captures)
-            if captures <= 0.6 * count:
+            if shares or captures <= 0.6 * count:
                 yield threshold, start, captures
 
 

@@ -2,8 +2,8 @@
 
 from active_vision.exploration.capture import Capture
 from active_vision.exploration.explorer import Explorer
-from active_vision.exploration.policies import Move, Policy, Refine
-from active_vision.exploration.predictors import GaussianProcess, Prediction, Predictor
+from active_vision.exploration.policies import Morph, Move, Policy, Refine
+from active_vision.exploration.predictors import GaussianProcess, Morphing, Prediction, Predictor
 from active_vision.exploration.run import Run, load_run
 from active_vision.exploration.scan import Scan
 from active_vision.exploration.turntable import explore
@@ -13,6 +13,8 @@ __all__ = [
     "Capture",
     "Explorer",
     "GaussianProcess",
+    "Morph",
+    "Morphing",
     "Move",
     "Policy",
     "Prediction",

@@ -46,7 +46,9 @@ def conclude(
     verification = None
     if verifier and verifier.poses:
         residuals, views = verifier.result()
-        alone = views.fit(salient)[1] ** 0.5
+        # An eigenspace that holds made-up views is what its captures give by themselves.
+        made_up = eigenspace.n_samples_seen_ > len(scan.captures)
+        alone = residuals if made_up else views.fit(salient)[1] ** 0.5
         if own_choice is None and alone.max() > max(scan.threshold, residuals.max()):
             salient = salience.eliminate(scan, *views.fit([*range(len(scan.captures))]))
             alone = views.fit(salient)[1] ** 0.5

@@ -99,7 +99,7 @@ class Explorer:
         self._features, self._verify, self._out = features, verify, out
         space = space if start is None else space.starting_at(start)
         self.scan = scan = Scan(space, threshold, 0.0 if features else noise, views, max_gap)
-        check_task(scan, self.policy)
+        check_task(scan, self.policy, features is not None)
         self._allowance = Allowance(scan, self.policy)
         if isinstance(self.policy, SalientOnly):  # it predicts nothing, so needs no coefficients
             scan.eigenspace.drop_coefficients()

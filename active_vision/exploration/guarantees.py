@@ -7,16 +7,19 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from active_vision.errors import InputError
-from active_vision.exploration.policies import Move, Policy
+from active_vision.exploration.policies import Morph, Move, Policy
 from active_vision.exploration.policies.base import SalientOnly, tour
 from active_vision.exploration.scan import Scan
 from active_vision.exploration.spacing import farthest_first
 from active_vision.geometry import Pose
 
 
-def check_task(scan: Scan, policy: Policy) -> None:
+def check_task(scan: Scan, policy: Policy, features: bool) -> None:
     """Refuse what this policy cannot do in this space, before anything moves."""
     views, space, threshold = scan.views, scan.space, scan.threshold
+    if isinstance(policy, Morph) and (space.surface or features):
+        what = "features" if features else "the sphere or a loose list of poses"
+        raise InputError(f"morph moves pixels along rings and arcs. For {what}, use refine.")
     if views is not None:
         if isinstance(policy, SalientOnly):
             raise InputError(

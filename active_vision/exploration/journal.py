@@ -42,12 +42,15 @@ class Journal:
     Attributes:
         settings: What was asked, which a resumed run must ask again.
         measured: What was found out about the source.
+        complete: Whether every entry's picture can be read. What a source can show again is not
+            saved, so such a journal lacks them when it is loaded.
     """
 
     def __init__(self, settings: dict[str, Any], measured: dict[str, Any]) -> None:
         self.settings, self.measured = settings, measured
         self.entries: list[Entry] = []
         self.folder: Path | None = None
+        self.complete = True
         self._spool: Spool | None = None
 
     @classmethod
@@ -61,7 +64,7 @@ class Journal:
                 held = None if image is None else journal.hold_image(np.asarray(image))
                 journal.entries.append(Entry(asked, view, held))
         journal.measured.setdefault("repeatable", not (folder / "0000.png").exists())  # format 1
-        journal.folder = folder
+        journal.folder, journal.complete = folder, not journal.measured["repeatable"]
         return journal
 
     def save(self, run_folder: PathLike) -> None:

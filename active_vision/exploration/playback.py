@@ -17,6 +17,8 @@ from active_vision.geometry.pose import HAIR
 from active_vision.imaging.pictures import Image, Picture, full_scale, shrink, working_image
 from active_vision.turntables import SourceOptions
 
+_TWINS = 0.25  # of the threshold; views that differ by more are not the same to the eye
+
 
 class Frame(NamedTuple):
     angle: float
@@ -43,7 +45,7 @@ class Playback:
     rings: dict[float, dict[float, Capture]]  # by elevation and angle, which may pass 360 on an arc
     whole_turn: bool
     threshold: float
-    all_saved: bool  # whether every capture has its original, or only those that were kept
+    complete: bool  # whether every capture has its original, or only those that were kept
     _turns: dict[float, Turn] = field(default_factory=dict)
 
     def view_at(self, angle: float, elevation: float | None) -> Image:
@@ -97,7 +99,7 @@ class Playback:
 
     def _stand_ins(self, ring: dict[float, Capture]) -> dict[float, Capture]:
         """At each angle that has one, the capture whose original shows it: its own, or a twin's."""
-        if self.all_saved:
+        if self.complete:
             return ring
         kept = [c for captures in self.rings.values() for c in captures.values() if c.kept]
         twins, apart = {}, {}
@@ -105,5 +107,5 @@ class Playback:
             others = [capture] if capture.kept else kept
             norms = [cv2.norm(capture.image, other.image) for other in others]
             twins[angle], apart[angle] = others[int(np.argmin(norms))], min(norms)
-        limit = max(self.threshold * kept[0].image.size ** 0.5, min(apart.values()))
+        limit = max(_TWINS * self.threshold * kept[0].image.size ** 0.5, min(apart.values()))
         return {angle: twin for angle, twin in twins.items() if apart[angle] <= limit}

@@ -135,9 +135,7 @@ class Run:
                 turned = (asked.angle - self.start + HAIR) % 360 - HAIR
                 angle = self.start + turned + shorter_turn(angle - asked.angle)
             rings[asked.elevation].setdefault(angle, capture)
-        # What can be shown again is not saved, unless it is kept.
-        all_saved = not self.journal.measured["repeatable"]
-        return Playback(rings, self.whole_turn, self.threshold, all_saved)
+        return Playback(rings, self.whole_turn, self.threshold, self.journal.complete)
 
     def records(self) -> list[dict[str, Any]]:
         """A row for each capture, as `pandas.DataFrame` takes them."""

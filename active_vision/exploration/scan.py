@@ -1,6 +1,7 @@
 """All that a policy may know: the task, and the captures that it has paid for."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,6 +32,7 @@ class Scan:
         eigenspace: That of the admitted captures. It is the one that the run saves.
         taken: For each pose of `space`, whether a capture was made for it.
         skipped: For each, whether it could not be reached.
+        workings: Where a predictor may keep what it has worked out, under a key of its own.
     """
 
     def __init__(
@@ -57,6 +59,7 @@ class Scan:
         self.captures: list[Capture] = []
         self.eigenspace = Eigenspace(keep_coefficients=True)
         self.taken, self.skipped = np.zeros((2, len(space)), bool)
+        self.workings: dict[object, Any] = {}
         self._poses, self._first_looks = np.empty((64, 2)), dict[Pose, int]()
         self.held: list[Held] = []
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 
 from active_vision.geometry.pose import HAIR
 from active_vision.imaging.flow import Flow
-from active_vision.imaging.morph import Morph
+from active_vision.imaging.morphing import Correspondence, Neighbour
 from active_vision.imaging.pictures import Image
 
 
@@ -28,7 +28,7 @@ class Turn:
         self.angles: list[float] = []
         self.numbers: list[int] = []
         self.whole, self._picture = whole, picture
-        self._morphs: dict[tuple[int, int], Morph] = {}
+        self._flows: dict[tuple[int, int], Correspondence] = {}
         self._bends: dict[int, Flow] = {}
         for number, angle in enumerate(angles):
             self.add(angle, number)
@@ -57,24 +57,25 @@ class Turn:
         past = angle - HAIR - self.angles[gap]
         return gap, past / self.width(gap) if past > HAIR else 0.0
 
-    def view(self, gap: int, share: float) -> Image:
+    def view(self, gap: int, share: float, bending: float = 1.0) -> Image:
+        """The morphed view. `bending` scales how far points stray from straight paths."""
         first, second = self.ends(gap)
         if not share or first == second:
             return self._picture(first)
         if gap not in self._bends:
-            self._bends = {gap: self._bend(gap)}
+            self._bends = {gap: self.flows(gap).bend(self.neighbours(gap))}
         pictures = self._picture(first), self._picture(second)
-        return self.morph(gap).between(*pictures, share, self._bends[gap])
+        return self.flows(gap).between(*pictures, share, bending * self._bends[gap])
 
-    def morph(self, gap: int) -> Morph:
-        if (ends := self.ends(gap)) not in self._morphs:
-            self._morphs[ends] = Morph(*map(self._picture, ends))
-        return self._morphs[ends]
+    def flows(self, gap: int) -> Correspondence:
+        if (ends := self.ends(gap)) not in self._flows:
+            self._flows[ends] = Correspondence(*map(self._picture, ends))
+        return self._flows[ends]
 
-    def _bend(self, gap: int) -> Flow:
+    def neighbours(self, gap: int) -> list[Neighbour]:
         sides = enumerate((gap + step) % len(self.angles) for step in (-1, 1))
-        return self.morph(gap).bend(
-            (end, self.morph(other), self.width(other) / self.width(gap))
+        return [
+            Neighbour(end, self.flows(other), self.width(other) / self.width(gap))
             for end, other in sides
             if other in self.gaps and len(self.angles) > 2
-        )
+        ]

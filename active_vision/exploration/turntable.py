@@ -84,6 +84,7 @@ def _take_up(journal: Journal, table: Turntable) -> None:
     poses, images = zip(*seen, strict=True)
     if (sound := table.resume(poses, Unspooled(images))) < len(seen):
         journal.truncate(sound)
+    journal.complete = True
     for number, entry in enumerate(journal.entries):
         if table.repeatable and entry.view:  # the journal does not hold what can be shown again
             journal.entries[number] = entry._replace(

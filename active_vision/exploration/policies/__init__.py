@@ -13,6 +13,7 @@ from active_vision.exploration.policies.compact import Compact
 from active_vision.exploration.policies.doubling import Doubling
 from active_vision.exploration.policies.even import Even
 from active_vision.exploration.policies.every import Every
+from active_vision.exploration.policies.morph import Morph
 from active_vision.exploration.policies.random import Random
 from active_vision.exploration.policies.refine import Refine
 
@@ -21,6 +22,7 @@ __all__ = [
     "Doubling",
     "Even",
     "Every",
+    "Morph",
     "Move",
     "Policy",
     "Random",
@@ -30,6 +32,7 @@ __all__ = [
 
 _POLICIES: dict[str, type[Policy]] = {
     "refine": Refine,
+    "morph": Morph,
     "doubling": Doubling,
     "every": Every,
     "even": Even,

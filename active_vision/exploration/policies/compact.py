@@ -3,7 +3,7 @@
 import numpy as np
 
 from active_vision.exploration.policies.refine import Refine
-from active_vision.exploration.predictors import NOISE_SHARE, Prediction
+from active_vision.exploration.predictors import NOISE_SHARE
 from active_vision.exploration.scan import Scan
 from active_vision.geometry.pose import Vector
 from active_vision.subspace import Eigenspace
@@ -21,22 +21,22 @@ class Compact(Refine):
     tightness = 0.82
 
     def finish(self, scan: Scan, eigenspace: Eigenspace) -> Eigenspace:
-        rank, weights = _smallest_basis(scan, self.predictor(scan, scan.space.poses[scan.untried]))
-        return Eigenspace().partial_fit(weights[:, None] * scan.vectors).truncated(rank)
+        count, unseen = len(scan.captures), self.predictor(scan, scan.space.poses[scan.untried])
+        mixes = np.vstack([np.eye(count), unseen.weights])
+        new = np.append(np.zeros(count), unseen.residuals**2 + NOISE_SHARE * scan.noise**2)
+        return smallest_basis(scan.vectors, mixes, new, _MARGIN * scan.threshold)
 
 
-def _smallest_basis(scan: Scan, prediction: Prediction) -> tuple[int, Vector]:
-    """The rank, and the captures' weights.
+def smallest_basis(samples: Vector, mixes: Vector, new: Vector, allowed: float) -> Eigenspace:
+    """The fewest components that leave no view a residual above `allowed`.
 
-    The SVD minimises the mean residual, but the threshold bounds the worst. So, as in Lawson's
-    algorithm for minimax fits, captures gain weight where the residual is high, and it is redone.
+    Each view is a mix of the samples, plus a part whose mean square is `new`. The SVD minimises
+    the mean residual, but the threshold bounds the worst. So, as in Lawson's algorithm for minimax
+    fits, samples gain weight where the residual is high, and it is redone.
     """
-    gram, count = scan.gram, len(scan.captures)
-    mixes = np.vstack([np.eye(count), prediction.weights])
-    new = np.append(np.zeros(count), prediction.residuals**2 + NOISE_SHARE * scan.noise**2)
-    # Where the captures fell short, the cut may still do as well as they do.
-    limit = max((_MARGIN * scan.threshold) ** 2, new.max())
-    leaning = mixes > mixes.max(axis=1, keepdims=True) / 2  # the captures that a view leans on
+    gram, count = samples @ samples.T / samples.shape[1], len(samples)
+    limit = max(allowed**2, new.max())  # where the samples fall short, the cut may do as they do
+    leaning = mixes > mixes.max(axis=1, keepdims=True) / 2  # the samples that a view leans on
 
     best = count, (weights := np.ones(count))
     for _ in range(_REWEIGHTINGS):
@@ -51,4 +51,4 @@ def _smallest_basis(scan: Scan, prediction: Prediction) -> tuple[int, Vector]:
         excess = (leaning * left[:, best[0] - 1, None]).max(axis=0)  # with one component fewer
         weights = weights * np.clip(excess / limit, 0.5, 2) ** 0.5
         weights /= np.sqrt(np.mean(weights**2))
-    return best
+    return Eigenspace().partial_fit(best[1][:, None] * samples).truncated(best[0])

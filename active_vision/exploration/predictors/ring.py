@@ -21,7 +21,7 @@ C: the partial correlation of the two ends, given all other captures. It is near
 Off the middle, the residual falls away as that of a Brownian bridge does.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -64,10 +64,15 @@ def predict_ring(seen: Seen, poses: Poses, space: ViewSpace, fit: RingFit) -> Pr
         gap = starts.searchsorted(turned + HAIR) - 1
         along = np.maximum((turned - starts[gap] + HAIR) % 360 - HAIR, 0) / widths[gap]
         midway = _midway(seen, captures, widths, after, fit)
-        residuals[rows] = midway[gap] * 2 * np.sqrt(np.maximum(along * (1 - along), 0))
+        residuals[rows] = midway[gap] * bridge(along)
         gaps[rows] = captures[gap]
         weights[rows, captures[gap]], weights[rows, captures[after[gap]]] = 1 - along, along
     return Prediction(residuals, weights, lambda row: 1.0 * (gaps == gaps[row]), fit.typical)
+
+
+def bridge(share: Any) -> Any:
+    """How far a Brownian bridge strays at this share of the way, over how far it does midway."""
+    return 2 * np.sqrt(np.maximum(share * (1 - share), 0))
 
 
 def _midway(seen: Seen, captures: Indices, widths: Vector, after: Indices, fit: RingFit) -> Vector:

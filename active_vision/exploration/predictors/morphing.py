@@ -1,0 +1,110 @@
+"""Predicting what is left of a view once the views morphed from the captures explain it too.
+
+With the constants of `Morphing`, the residual midway across a gap is at most
+
+    scale * L * (U / L)^unexplained * S^swerve * E^surprise
+
+L: what `ring` predicts from the captures alone.
+U: the difference between the gap's two ends that flow does not explain. It is large where surfaces
+    appear and vanish.
+S: how unsteady the object's motion is: the geometric mean of the captures' swerves.
+E: how wrong the morphs have proved. Each new capture is compared with the morph that stood in its
+    place, and E is the geometric mean of those errors, each over the U of its gap.
+"""
+
+from functools import cache
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from active_vision.exploration.predictors.prediction import NOISE_SHARE, TINY, Prediction, Seen
+from active_vision.exploration.predictors.process import GaussianProcess
+from active_vision.exploration.predictors.ring import RingFit, bridge, predict_ring
+from active_vision.exploration.scan import Scan
+from active_vision.exploration.spacing import along_ring
+from active_vision.exploration.turn import Turn
+from active_vision.geometry.pose import Poses, Vector
+from active_vision.imaging.pictures import Image
+
+_WIDEST_LESSON = 60  # degrees; across a wider gap flow fails, whatever the object
+_DOUBT = 2  # the mean of the errors starts from this many that were as expected
+
+
+class Morphing(NamedTuple):
+    """A predictor for rings and arcs. scripts/fit_morphing.py fits its constants."""
+
+    scale: float = 1.77
+    unexplained: float = 0.54
+    swerve: float = 0.77
+    surprise: float = 0.4
+    typical: float = 0.73
+
+    def __call__(self, scan: Scan, poses: Poses) -> Prediction:
+        linear = GaussianProcess()(scan, poses)
+        residuals = linear.residuals.copy()  # morphed views can only add to what is explained
+        for ring, turn in enumerate((record := MorphRecord.of(scan)).turns):
+            if len(turn.angles) < 2:
+                continue
+            exponents = 1, self.unexplained, self.swerve, self.surprise
+            midway = self.scale * np.exp(record.terms(scan, ring) @ exponents)
+            midway = np.append(midway, np.inf)  # beyond the ends of an arc
+            rows, turned = along_ring(scan.space, ring, poses)
+            for row, (gap, share) in zip(rows, map(turn.locate, turned.tolist()), strict=True):
+                residuals[row] = share and min(residuals[row], midway[gap] * bridge(share))
+        return linear._replace(residuals=residuals, typical=self.typical)
+
+
+class MorphRecord:
+    """The morphs of a scan so far, and how wrong they proved.
+
+    Attributes:
+        turns: One for each ring. Their angles are counted from the ring's first stop.
+    """
+
+    def __init__(self, scan: Scan) -> None:
+        self._images: list[Image] = []
+        self.turns = [Turn(self._images.__getitem__, scan.whole_turn) for _ in scan.space.rings]
+        self._errors: list[float] = []
+        self._swerve = cache(lambda flows, neighbour: flows.swerve(neighbour))
+
+    @classmethod
+    def of(cls, scan: Scan) -> "MorphRecord":
+        """The scan's own record, brought up to date."""
+        if len((record := scan.workings.get(cls) or cls(scan)).turns) < len(scan.space.rings):
+            record = cls(scan)  # a policy has visited a new ring
+        scan.workings[cls] = record
+        for number in range(len(record._images), len(scan.captures)):
+            record._images.append(scan.captures[number].image)
+            for ring, turn in enumerate(record.turns):
+                for angle in along_ring(scan.space, ring, scan.poses[[number]])[1].tolist():
+                    record._learn(turn, angle, record._images[number], scan.noise)
+                    turn.add(angle, number)
+        return record
+
+    def terms(self, scan: Scan, ring: int) -> Vector:
+        """For each gap of a ring, the logarithms of the module's L, U / L, S and E."""
+        turn, (origin, _) = self.turns[ring], scan.space.poses[0]
+        middles = [
+            (origin + turn.angles[gap] + turn.width(gap) / 2, scan.elevations[ring])
+            for gap in turn.gaps
+        ]
+        linear = predict_ring(Seen.of(scan), np.array(middles), scan.space, RingFit()).residuals
+        unexplained = [_above_noise(turn.flows(gap).unexplained, scan.noise) for gap in turn.gaps]
+        swerves = [self._swerve(turn.flows(g), n) for g in turn.gaps for n in turn.neighbours(g)]
+        terms = np.log(np.array([linear, unexplained / (linear + TINY)]) + TINY)
+        swerve = np.log(np.clip(swerves or 1, 0.1, 1)).mean()
+        surprise = sum(self._errors) / (len(self._errors) + _DOUBT)
+        return np.column_stack(np.broadcast_arrays(*terms, swerve, surprise))
+
+    def _learn(self, turn: Turn, angle: float, image: Image, noise: float) -> None:
+        gap, share = turn.locate(angle) if turn.angles else (0, 0)
+        if share and gap in turn.gaps and turn.width(gap) <= _WIDEST_LESSON:
+            error = cv2.norm(turn.view(gap, share), image) / image.size**0.5
+            expected = _above_noise(turn.flows(gap).unexplained, noise) * bridge(share)
+            ratio = (_above_noise(error, noise) + TINY) / (expected + TINY)
+            self._errors.append(np.log(np.clip(ratio, 0.25, 4)))
+
+
+def _above_noise(difference: float, noise: float) -> float:
+    return float(np.sqrt(max(difference**2 - NOISE_SHARE * noise**2, noise**2 / 4)))
