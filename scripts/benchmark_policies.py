@@ -83,8 +83,10 @@ def column(cases, policy, field):
     return np.array([case[policy][field] for case in cases])
 
 
-def ratio(cases, field, policy, over):
-    return f"{np.exp(np.log(column(cases, policy, field) / column(cases, over, field)).mean()):.2f}"
+def ratio(cases, field, policy, over, middle=np.mean):
+    return (
+        f"{np.exp(middle(np.log(column(cases, policy, field) / column(cases, over, field)))):.2f}"
+    )
 
 
 def contest(cases, policy, rival):
@@ -217,7 +219,7 @@ def morph():
             *(ratio(cases, "captures", rival, "morph") for rival in ("doubling", "refine")),
             *promise(cases, "morph"),
             promise(cases, "refine")[0],
-            f"{np.median([c['morph']['dimension'] / c['doubling']['dimension'] for c in cases]):.2f}",
+            ratio(cases, "dimension", "morph", "doubling", np.median),
             f"{column(cases, 'morph', 'mean error').mean():.2f}",
         ]
         for name, cases in groups.items()

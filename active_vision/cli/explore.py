@@ -71,7 +71,7 @@ def explore(
             from active_vision.report.live import live_view
 
             page = watching.enter_context(live_view(table.name, threshold, advice))
-            how["policy"] = page.watch(how["policy"])
+            how["on_start"] = page.watch
         label = f"Exploring {table.name}"
         update = stack.enter_context(progress(label, how["views"], bar=not table.by_hand))
 

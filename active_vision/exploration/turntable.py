@@ -32,6 +32,7 @@ def explore(
     verify: bool = False,
     out: PathLike | None = None,
     resume: bool = False,
+    on_start: Callable[[Explorer], None] | None = None,
     on_capture: Callable[[Capture, View], None] | None = None,
     on_verify: Callable[[int, int], None] | None = None,
 ) -> Run:
@@ -44,6 +45,7 @@ def explore(
         elevations: Rings to explore into one eigenspace, in degrees.
         sphere: The lowest and the highest elevation of a band of the sphere to explore.
         space: The poses to explore, in place of either.
+        on_start: Called with the explorer, before it asks for a pose.
         on_capture: Called with each new capture and its view.
         on_verify: Called with the views measured so far, and their total.
     """
@@ -63,6 +65,8 @@ def explore(
         resume=resume,
     )
     _take_up(explorer.journal, table)
+    if on_start:
+        on_start(explorer)
     while (pose := explorer.ask()) is not None:
         view = table.look_from(pose)
         if (capture := explorer.tell(view, image=table.working_image(view))) and on_capture:

@@ -57,10 +57,10 @@ class Correspondence:
         )
         view = _blend(one, other, trust[0] / sum(trust))
         # Detail that the two pictures dispute is likelier wrong than right: a Wiener filter.
-        small = cv2.resize(view, self._grey.shape[:0:-1], interpolation=cv2.INTER_AREA)
+        small: Any = cv2.resize(view, self._grey.shape[:0:-1], interpolation=cv2.INTER_AREA)
         detail = np.atleast_3d((small - (smooth := _blur(small, 1.5))) / self._range)
         signal = _blur(np.square(detail).mean(axis=-1), _NEIGHBOURHOOD) + 1e-12
-        disputed = 4 * share * (1 - share) * (2 / sum(trust) - _AGREEING).clip(0)
+        disputed = 4 * share * (1 - share) * np.maximum(2 / sum(trust) - _AGREEING, 0)
         view = _blend(
             view, cv2.resize(smooth, first.shape[1::-1]), signal / (signal + _DOUBT * disputed)
         )

@@ -6,6 +6,7 @@ OpenCV draws its figures, since to load and run Matplotlib would add a quarter t
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import cv2
 import numpy as np
@@ -37,7 +38,8 @@ def write_export_report(
         "Every view.",
         folded=True,
     )
-    masks = Pictures([(_tinted(rgba), file) for file, rgba in pictures.items()])
+    links = [f"images/{quote(file, errors='surrogateescape')}" for file in pictures]
+    masks = Pictures([(_tinted(rgba), file) for file, rgba in pictures.items()], links=links)
     sections = [
         Section("Result", [Facts(facts), *(Text(note, warning=True) for note in notes)]),
         Section("Cameras", [_cameras_figure(model, colours)]),

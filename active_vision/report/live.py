@@ -3,7 +3,6 @@
 The scan only appends to a list. The browser draws the plots, and pictures are made when it asks.
 """
 
-import copy
 import json
 import logging
 import math
@@ -11,7 +10,7 @@ import secrets
 import threading
 import time
 import webbrowser
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -19,8 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from active_vision.errors import ActiveVisionError, InputError
-from active_vision.exploration import Capture, Policy, Refine, Run, Scan
-from active_vision.exploration.policies import make_policy
+from active_vision.exploration import Capture, Explorer, Run, Scan
 from active_vision.exploration.policies.base import SalientOnly
 from active_vision.imaging.pictures import Picture, shrink
 from active_vision.report.facts import SALIENT, run_notes, verdict
@@ -53,22 +51,10 @@ class LivePage:
         self._reconstructor, self._drawing = Reconstructor(), threading.Lock()
         self._drawn, self._pictures = 0, list[str]()
 
-    def watch(self, policy: str | Policy) -> Policy:
-        """The same policy, which shares its scan: the derived threshold, and resumed captures."""
-
-        def sharing(method: Callable[..., Any]) -> Callable[..., Any]:
-            def call(scan: Scan, *more: Any) -> Any:
-                self._scan, self._captures = scan, scan.captures
-                return method(scan, *more)
-
-            return call
-
-        watched = copy.copy(make_policy(policy))
-        self._keeps_salient_only = isinstance(watched, SalientOnly)
-        vars(watched)["survey"] = sharing(watched.survey)
-        if type(watched) is Refine:  # of which `compact` keeps only the predictor
-            watched.predictor = sharing(watched.predictor)
-        return watched
+    def watch(self, explorer: Explorer) -> None:
+        """As `on_start`, this adds the derived threshold and the captures of a resumed run."""
+        self._scan, self._captures = explorer.scan, explorer.scan.captures
+        self._keeps_salient_only = isinstance(explorer.policy, SalientOnly)
 
     def __call__(self, capture: Capture, view: View) -> None:
         if not self._scan:

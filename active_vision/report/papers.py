@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from active_vision.report import style
+from active_vision.report.facts import SALIENT, explain_policy
 from active_vision.report.page import Block, Section, Table, Text, write_page
 from active_vision.report.run_figures import save_steps
 from active_vision.report.style import legend, panels, save_figure, styled
@@ -38,6 +39,11 @@ _VARIANTS = Text(
     "small basis: ILDAonK keeps only its principal directions, ILDAonL only the discriminant "
     "ones, and ILDAaPCA the principal ones and all that the classifier needs of the rest."
 )
+
+
+def _verdict(result: Reproduction | ExplorationReproduction) -> str:
+    judged = [holds for _, _, holds in result.claims if holds is not None]
+    return f"Of the {len(judged)} claims that were judged, {sum(judged)} hold."
 
 
 def claims_table(result: Reproduction | ExplorationReproduction) -> Table:
@@ -81,8 +87,9 @@ def write_exploration_report(result: ExplorationReproduction, folder: Path) -> P
         Table(whole.headers, whole.rows[:OF_SECTION_3_2], "Examining every view (section 3.2)."),
         Table(whole.headers, whole.rows[OF_SECTION_3_2:], "Adapting the step (section 3.3)."),
     ]
+    terms = f"{SALIENT} {explain_policy('every')} {explain_policy('doubling')}"
     sections = [
-        Section("Claims", [*failures, *tables]),
+        Section("Claims", [*failures, *tables, Text(terms)]),
         Section("Dimension", [save_dimensions(sweep, folder)]),
     ]
     free = group(free_to_adapt(sweep.records(policy="doubling")), "source")
@@ -102,7 +109,9 @@ def write_exploration_report(result: ExplorationReproduction, folder: Path) -> P
         "correlation or an agreement counts from 0.5. An object's steps are shown from each start, "
         "as in figures 9 and 10, and then from one start at each threshold."
     )
-    return write_page(folder, "Salient views and adaptive steps", summary, sections)
+    return write_page(
+        folder, "Salient views and adaptive steps", f"{_verdict(result)} {summary}", sections
+    )
 
 
 def write_ilda_report(result: Reproduction, folder: Path) -> Path:
@@ -134,7 +143,7 @@ def _write(
         f"{data.train.shape[1]} training and {data.test.shape[1]} test images."
     )
     sections = [Section("Claims", [claims_table(result)]), Section("Figures", plots)]
-    return write_page(folder, title, summary, sections)
+    return write_page(folder, title, f"{_verdict(result)} {summary}", sections)
 
 
 @styled

@@ -70,6 +70,7 @@ class SweepReport:
         if None in group(sweep.rows, "views"):
             overview += [save_dimensions(sweep, self._folder), object_table(sweep)]
         overview += [save_policies(sweep, self._folder), policy_table(sweep)]
+        overview.append(Text(" ".join(map(explain_policy, group(sweep.rows, "policy")))))
         sections = [Section("Overview", overview)]
         sections += [
             Section(name, self._blocks[source])
@@ -83,7 +84,9 @@ class SweepReport:
             "for ordinary pictures is a fraction of full scale. Each worst residual is measured "
             "over every pose, captured or not."
         )
-        return write_page(self._folder, "Sweep", summary, sections)
+        within = sum(row["worst_residual"] <= row["threshold"] for row in sweep.rows)
+        verdict = f"The threshold was reached in {within:,} of {len(sweep.rows):,} runs."
+        return write_page(self._folder, "Sweep", f"{verdict} {summary}", sections)
 
 
 def object_table(sweep: Sweep) -> Table:

@@ -71,7 +71,7 @@ def test_the_page_follows_the_scan_and_only_its_address_opens_it(caplog):
 
 def test_a_compact_run_is_watched_too_and_takes_the_same_captures(page, caplog):
     with watched(page, caplog) as live:
-        run = explore(Drum(), None, live.watch("refine"), compact=True, on_capture=live)
+        run = explore(Drum(), compact=True, on_start=live.watch, on_capture=live)
     assert run.captures == explore(Drum(), compact=True).captures
     assert ending(page) == ("Finished", "The run has finished.")
     assert page.inner_text("h1") == "<b>drum</b>"
@@ -84,7 +84,7 @@ def test_a_compact_run_is_watched_too_and_takes_the_same_captures(page, caplog):
 def test_a_jam_is_named(page, caplog, monkeypatch):
     rig = World(monkeypatch, LOPSIDED, jam=10).open()
     with pytest.raises(RunError), watched(page, caplog) as live:
-        explore(rig, 0.05, live.watch("every"), on_capture=live)
+        explore(rig, 0.05, "every", on_start=live.watch, on_capture=live)
     title, said = ending(page)
     assert (title, "jammed" in said, "--resume" in said) == ("Failed", True, True)
 
@@ -103,7 +103,7 @@ def test_a_lost_controller_is_named(page, caplog, tmp_path):
 
 def test_a_failure_before_the_first_capture_is_shown_as_text(page, caplog):
     with pytest.raises(InputError), watched(page, caplog) as live:
-        live.watch("<img src=x onerror=oops()>")
+        explore(Drum(), policy="<img src=x onerror=oops()>", on_start=live.watch)
     title, said = ending(page)
     assert (title, "--resume" in said) == ("Failed", False)
     assert "There is no policy '<img src=x onerror=oops()>'" in said

@@ -2,12 +2,13 @@
 
 With the constants of `Morphing`, the residual midway across a gap is at most
 
-    scale * L * (U / L)^unexplained * S^swerve * E^surprise
+    scale * L * (U / L)^unexplained * H^hardness * S^swerve * M^mean_swerve * E^surprise
 
 L: what `ring` predicts from the captures alone.
 U: the difference between the gap's two ends that flow does not explain. It is large where surfaces
     appear and vanish.
-S: how unsteady the object's motion is: the geometric mean of the captures' swerves.
+H: the U that the ring's other gaps lead one to expect, over U. Flow can match the wrong stripe.
+S: how unsteady the motion is at the gap's two ends. M is the geometric mean of S over the ring.
 E: how wrong the morphs have proved. Each new capture is compared with the morph that stood in its
     place, and E is the geometric mean of those errors, each over the U of its gap.
 """
@@ -28,17 +29,21 @@ from active_vision.geometry.pose import Poses, Vector
 from active_vision.imaging.pictures import Image
 
 _WIDEST_LESSON = 60  # degrees; across a wider gap flow fails, whatever the object
+_GROWTH = 0.7  # U grows about as this power of a gap's width
+_STEADIEST = np.log(0.1)  # motion is never trusted further than this swerve says
 _DOUBT = 2  # the mean of the errors starts from this many that were as expected
 
 
 class Morphing(NamedTuple):
     """A predictor for rings and arcs. scripts/fit_morphing.py fits its constants."""
 
-    scale: float = 1.77
-    unexplained: float = 0.54
-    swerve: float = 0.77
-    surprise: float = 0.4
-    typical: float = 0.73
+    scale: float = 1.73
+    unexplained: float = 0.56
+    hardness: float = 0.2
+    swerve: float = 0.15
+    mean_swerve: float = 0.58
+    surprise: float = 0.15
+    typical: float = 0.8
 
     def __call__(self, scan: Scan, poses: Poses) -> Prediction:
         linear = GaussianProcess()(scan, poses)
@@ -46,13 +51,16 @@ class Morphing(NamedTuple):
         for ring, turn in enumerate((record := MorphRecord.of(scan)).turns):
             if len(turn.angles) < 2:
                 continue
-            exponents = 1, self.unexplained, self.swerve, self.surprise
-            midway = self.scale * np.exp(record.terms(scan, ring) @ exponents)
+            midway = self.bound(record.terms(scan, ring))
             midway = np.append(midway, np.inf)  # beyond the ends of an arc
             rows, turned = along_ring(scan.space, ring, poses)
             for row, (gap, share) in zip(rows, map(turn.locate, turned.tolist()), strict=True):
                 residuals[row] = share and min(residuals[row], midway[gap] * bridge(share))
         return linear._replace(residuals=residuals, typical=self.typical)
+
+    def bound(self, terms: Vector) -> Vector:
+        """The module's formula, for each row of `MorphRecord.terms`."""
+        return np.asarray(self.scale * np.exp(terms @ (1, *self[1:-1])))
 
 
 class MorphRecord:
@@ -83,19 +91,28 @@ class MorphRecord:
         return record
 
     def terms(self, scan: Scan, ring: int) -> Vector:
-        """For each gap of a ring, the logarithms of the module's L, U / L, S and E."""
+        """For each gap of a ring, the logarithms of the module's L, U / L, H, S, M and E."""
         turn, (origin, _) = self.turns[ring], scan.space.poses[0]
         middles = [
             (origin + turn.angles[gap] + turn.width(gap) / 2, scan.elevations[ring])
             for gap in turn.gaps
         ]
         linear = predict_ring(Seen.of(scan), np.array(middles), scan.space, RingFit()).residuals
-        unexplained = [_above_noise(turn.flows(gap).unexplained, scan.noise) for gap in turn.gaps]
-        swerves = [self._swerve(turn.flows(g), n) for g in turn.gaps for n in turn.neighbours(g)]
-        terms = np.log(np.array([linear, unexplained / (linear + TINY)]) + TINY)
-        swerve = np.log(np.clip(swerves or 1, 0.1, 1)).mean()
+        measured = [
+            (
+                _above_noise(turn.flows(gap).unexplained, scan.noise),
+                np.mean([self._swerve(turn.flows(gap), n) for n in turn.neighbours(gap)] or 1),
+                turn.width(gap) ** _GROWTH,
+            )
+            for gap in turn.gaps
+        ]
+        table = np.vstack([linear, np.transpose(measured)])
+        linear, unexplained, swerve, growth = np.log(table + TINY)
+        swerve, rate = swerve.clip(_STEADIEST, 0), unexplained - growth
+        hardness = (rate.mean() - rate).clip(-1, 1)
         surprise = sum(self._errors) / (len(self._errors) + _DOUBT)
-        return np.column_stack(np.broadcast_arrays(*terms, swerve, surprise))
+        terms = linear, unexplained - linear, hardness, swerve, swerve.mean(), surprise
+        return np.column_stack(np.broadcast_arrays(*terms))
 
     def _learn(self, turn: Turn, angle: float, image: Image, noise: float) -> None:
         gap, share = turn.locate(angle) if turn.angles else (0, 0)
