@@ -56,7 +56,9 @@ def test_it_learns_from_captures_that_prove_its_morphs_wrong():
         while (pose := explorer.ask()) is not None:
             explorer.tell(np.roll(sliding(pose.angle), random.integers(jitter + 1), axis=1))
         between = np.add(explorer.scan.space.poses, (1, 0))
-        blind, taught = (fit(explorer.scan, between) for fit in (Morphing(surprise=0), Morphing(surprise=0.5)))
+        blind, taught = (
+            fit(explorer.scan, between) for fit in (Morphing(surprise=0), Morphing(surprise=0.5))
+        )
         return MorphRecord.of(explorer.scan).terms(explorer.scan, 0)[0, -1], blind, taught
 
     (steady, *_), (shaken, blind, taught) = surprise(0), surprise(3)

@@ -106,7 +106,7 @@ class MorphRecord:
             )
             for gap in turn.gaps
         ]
-        table = np.vstack([linear, np.transpose(measured)])
+        table = np.vstack([linear, np.array(measured).T])
         linear, unexplained, swerve, growth = np.log(table + TINY)
         swerve, rate = swerve.clip(_STEADIEST, 0), unexplained - growth
         hardness = (rate.mean() - rate).clip(-1, 1)
