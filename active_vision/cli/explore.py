@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     "--policy",
     default="refine",
     metavar="NAME",
-    help="refine, doubling, every, even, random, or your own as FILE.py:Class or module:Class.",
+    help="refine, morph, doubling, every, even, random, FILE.py:Class or module:Class.",
 )
 @opt.start
 @opt.max_gap

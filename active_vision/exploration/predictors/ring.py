@@ -36,7 +36,7 @@ _CEILING = 0.8  # of a gap's width times the highest rate at which any capture i
 
 
 class RingFit(NamedTuple):
-    scale: float = 0.56
+    scale: float = 0.567
     detour: float = 0.423
     novelty: float = 0.609
     floor: float = 0.5
