@@ -37,13 +37,13 @@ _DOUBT = 2  # the mean of the errors starts from this many that were as expected
 class Morphing(NamedTuple):
     """A predictor for rings and arcs. scripts/fit_morphing.py fits its constants."""
 
-    scale: float = 1.73
-    unexplained: float = 0.56
-    hardness: float = 0.2
-    swerve: float = 0.15
-    mean_swerve: float = 0.58
-    surprise: float = 0.15
-    typical: float = 0.8
+    scale: float = 1.78
+    unexplained: float = 0.54
+    hardness: float = 0.21
+    swerve: float = 0.13
+    mean_swerve: float = 0.67
+    surprise: float = 0.08
+    typical: float = 0.85
 
     def __call__(self, scan: Scan, poses: Poses) -> Prediction:
         linear = GaussianProcess()(scan, poses)
