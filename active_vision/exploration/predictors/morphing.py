@@ -2,13 +2,13 @@
 
 With the constants of `Morphing`, the residual midway across a gap is at most
 
-    scale * L * (U / L)^unexplained * H^hardness * S^swerve * M^mean_swerve * E^surprise
+    scale * L * (U / L)^unexplained * H^hardness * S^swerve * E^surprise
 
 L: what `ring` predicts from the captures alone.
 U: the difference between the gap's two ends that flow does not explain. It is large where surfaces
     appear and vanish.
 H: the U that the ring's other gaps lead one to expect, over U. Flow can match the wrong stripe.
-S: how unsteady the motion is at the gap's two ends. M is the geometric mean of S over the ring.
+S: how unsteady the motion is, mostly round the whole ring and partly at this gap's two ends.
 E: how wrong the morphs have proved. Each new capture is compared with the morph that stood in its
     place, and E is the geometric mean of those errors, each over the U of its gap.
 """
@@ -31,17 +31,17 @@ from active_vision.imaging.pictures import Image
 _WIDEST_LESSON = 60  # degrees; across a wider gap flow fails, whatever the object
 _GROWTH = 0.7  # U grows about as this power of a gap's width
 _STEADIEST = np.log(0.1)  # motion is never trusted further than this swerve says
+_OWN = 0.25  # the share of a gap's own swerve in S, as a mean square
 _DOUBT = 2  # the mean of the errors starts from this many that were as expected
 
 
 class Morphing(NamedTuple):
     """A predictor for rings and arcs. scripts/fit_morphing.py fits its constants."""
 
-    scale: float = 1.78
+    scale: float = 1.62
     unexplained: float = 0.54
-    hardness: float = 0.21
-    swerve: float = 0.13
-    mean_swerve: float = 0.67
+    hardness: float = 0.22
+    swerve: float = 0.7
     surprise: float = 0.08
     typical: float = 0.85
 
@@ -91,7 +91,7 @@ class MorphRecord:
         return record
 
     def terms(self, scan: Scan, ring: int) -> Vector:
-        """For each gap of a ring, the logarithms of the module's L, U / L, H, S, M and E."""
+        """For each gap of a ring, the logarithms of the module's L, U / L, H, S and E."""
         turn, (origin, _) = self.turns[ring], scan.space.poses[0]
         middles = [
             (origin + turn.angles[gap] + turn.width(gap) / 2, scan.elevations[ring])
@@ -109,9 +109,10 @@ class MorphRecord:
         table = np.vstack([linear, np.array(measured).T])
         linear, unexplained, swerve, growth = np.log(table + TINY)
         swerve, rate = swerve.clip(_STEADIEST, 0), unexplained - growth
+        swerve = np.log(_OWN * np.exp(2 * swerve) + (1 - _OWN) * np.exp(2 * swerve.mean())) / 2
         hardness = (rate.mean() - rate).clip(-1, 1)
         surprise = sum(self._errors) / (len(self._errors) + _DOUBT)
-        terms = linear, unexplained - linear, hardness, swerve, swerve.mean(), surprise
+        terms = linear, unexplained - linear, hardness, swerve, surprise
         return np.column_stack(np.broadcast_arrays(*terms))
 
     def _learn(self, turn: Turn, angle: float, image: Image, noise: float) -> None:
