@@ -31,7 +31,8 @@ def runs(source, shares):
         # Only a gap near the threshold decides anything.
         close = (worst > 0) & (abs(Morphing().bound(terms) / threshold - 0.825) < 0.225)
         if close.any():
-            yield np.column_stack([terms[close], np.log(worst[close])])
+            terms, truth = terms[close], np.log(worst[close])
+            yield np.column_stack([terms[:, 0] + terms[:, -1], terms[:, 1:-1], truth])
 
 
 def main():
@@ -40,7 +41,7 @@ def main():
     tables = [run for group in groups for run in group]
     # Photographs leave fewer gaps, and count as much as renders.
     weights = np.hstack([np.full(n := sum(map(len, group)), 1 / n) for group in groups])
-    rows = np.vstack(tables)
+    rows = np.vstack(tables)  # the terms that have no constant, then those that do, then the truth
     fit = QuantileRegressor(quantile=HELD, alpha=0)
     fit.fit(rows[:, 1:-1], rows[:, -1] - rows[:, 0], weights / weights.mean())
     ratios = [t[:, -1].max() - (t[:, 0] + fit.predict(t[:, 1:-1])).max() for t in tables]

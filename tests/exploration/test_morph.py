@@ -50,20 +50,30 @@ def test_captures_gather_where_something_appears():
 
 
 def test_it_learns_from_captures_that_prove_its_morphs_wrong():
-    def surprise(jitter):
-        explorer = Explorer(ViewSpace.ring(2), 0.02, "morph", views=24)
-        random = np.random.default_rng(0)
-        while (pose := explorer.ask()) is not None:
-            explorer.tell(np.roll(sliding(pose.angle), random.integers(jitter + 1), axis=1))
-        between = np.add(explorer.scan.space.poses, (1, 0))
-        blind, taught = (
-            fit(explorer.scan, between) for fit in (Morphing(surprise=0), Morphing(surprise=0.5))
-        )
-        return MorphRecord.of(explorer.scan).terms(explorer.scan, 0)[0, -1], blind, taught
+    """Bars that move on by their own spacing between the first captures seem to stand still."""
 
-    (steady, *_), (shaken, blind, taught) = surprise(0), surprise(3)
-    assert shaken > max(steady, 0) + 0.3
-    assert taught.residuals.mean() > 1.05 * blind.residuals.mean()
+    class Listed(Morph):
+        def survey(self, scan):
+            return [*range(0, 360, 20), *range(10, 180, 20)]
+
+        def moves(self, scan):
+            return iter(())
+
+    def bound(speed):
+        def paint(angle, elevation):
+            bars = 0.1 * np.sin(np.arange(64) * np.pi / 4 + speed * np.radians(angle))
+            return sliding(angle) + bars * (np.arange(40)[:, None] < 20)
+
+        explorer = Explorer(ViewSpace.ring(2), 0.02, Listed())
+        while (pose := explorer.ask()) is not None:
+            explorer.tell(paint(*pose))
+        terms = MorphRecord.of(explorer.scan).terms(explorer.scan, 0)
+        return Morphing().bound(terms)[-1], Morphing().bound(terms * [1, 1, 1, 1, 0])[-1]
+
+    taught, untaught = bound(speed=18)
+    assert taught > 1.5 * untaught
+    taught, untaught = bound(speed=0)
+    assert taught == untaught
 
 
 def test_only_captures_are_saved_as_views_and_all_of_them_are(tmp_path):

@@ -2,7 +2,7 @@
 
 With the constants of `Morphing`, the residual midway across a gap is at most
 
-    scale * L * (U / L)^unexplained * H^hardness * S^swerve * E^surprise
+    scale * L * (U / L)^unexplained * H^hardness * S^swerve * max(E / 1.3, 1)
 
 L: what `ring` predicts from the captures alone.
 U: the difference between the gap's two ends that flow does not explain. It is large where surfaces
@@ -10,7 +10,8 @@ U: the difference between the gap's two ends that flow does not explain. It is l
 H: the U that the ring's other gaps lead one to expect, over U. Flow can match the wrong stripe.
 S: how unsteady the motion is, mostly round the whole ring and partly at this gap's two ends.
 E: how wrong the morphs have proved. Each new capture is compared with the morph that stood in its
-    place, and E is the geometric mean of those errors, each over the U of its gap.
+    place, and E is the geometric mean of those errors, each over the U of its gap. It is
+    below 1.3 for 19 tuning runs in 20, and tells nothing there that the other terms do not.
 """
 
 from functools import cache
@@ -32,18 +33,18 @@ _WIDEST_LESSON = 60  # degrees; across a wider gap flow fails, whatever the obje
 _GROWTH = 0.7  # U grows about as this power of a gap's width
 _STEADIEST = np.log(0.1)  # motion is never trusted further than this swerve says
 _OWN = 0.25  # the share of a gap's own swerve in S, as a mean square
+_USUAL_ERROR = np.log(1.3)
 _DOUBT = 2  # the mean of the errors starts from this many that were as expected
 
 
 class Morphing(NamedTuple):
     """A predictor for rings and arcs. scripts/fit_morphing.py fits its constants."""
 
-    scale: float = 1.62
-    unexplained: float = 0.54
-    hardness: float = 0.22
-    swerve: float = 0.7
-    surprise: float = 0.08
-    typical: float = 0.85
+    scale: float = 1.75
+    unexplained: float = 0.56
+    hardness: float = 0.2
+    swerve: float = 0.81
+    typical: float = 0.86
 
     def __call__(self, scan: Scan, poses: Poses) -> Prediction:
         linear = GaussianProcess()(scan, poses)
@@ -60,7 +61,7 @@ class Morphing(NamedTuple):
 
     def bound(self, terms: Vector) -> Vector:
         """The module's formula, for each row of `MorphRecord.terms`."""
-        return np.asarray(self.scale * np.exp(terms @ (1, *self[1:-1])))
+        return np.asarray(self.scale * np.exp(terms @ (1, *self[1:-1], 1)))
 
 
 class MorphRecord:
@@ -71,8 +72,8 @@ class MorphRecord:
     """
 
     def __init__(self, scan: Scan) -> None:
-        self._images: list[Image] = []
-        self.turns = [Turn(self._images.__getitem__, scan.whole_turn) for _ in scan.space.rings]
+        captures, self._count = scan.captures, 0
+        self.turns = [Turn(lambda n: captures[n].image, scan.whole_turn) for _ in scan.space.rings]
         self._errors: list[float] = []
         self._swerve = cache(lambda flows, neighbour: flows.swerve(neighbour))
 
@@ -82,16 +83,16 @@ class MorphRecord:
         if len((record := scan.workings.get(cls) or cls(scan)).turns) < len(scan.space.rings):
             record = cls(scan)  # a policy has visited a new ring
         scan.workings[cls] = record
-        for number in range(len(record._images), len(scan.captures)):
-            record._images.append(scan.captures[number].image)
+        for number in range(record._count, len(scan.captures)):
+            record._count += 1
             for ring, turn in enumerate(record.turns):
                 for angle in along_ring(scan.space, ring, scan.poses[[number]])[1].tolist():
-                    record._learn(turn, angle, record._images[number], scan.noise)
+                    record._learn(turn, angle, scan.captures[number].image, scan.noise)
                     turn.add(angle, number)
         return record
 
     def terms(self, scan: Scan, ring: int) -> Vector:
-        """For each gap of a ring, the logarithms of the module's L, U / L, H, S and E."""
+        """For each gap of a ring, the logarithms of L, U / L, H, S and the module's last factor."""
         turn, (origin, _) = self.turns[ring], scan.space.poses[0]
         middles = [
             (origin + turn.angles[gap] + turn.width(gap) / 2, scan.elevations[ring])
@@ -111,7 +112,7 @@ class MorphRecord:
         swerve, rate = swerve.clip(_STEADIEST, 0), unexplained - growth
         swerve = np.log(_OWN * np.exp(2 * swerve) + (1 - _OWN) * np.exp(2 * swerve.mean())) / 2
         hardness = (rate.mean() - rate).clip(-1, 1)
-        surprise = sum(self._errors) / (len(self._errors) + _DOUBT)
+        surprise = max(sum(self._errors) / (len(self._errors) + _DOUBT) - _USUAL_ERROR, 0)
         terms = linear, unexplained - linear, hardness, swerve, surprise
         return np.column_stack(np.broadcast_arrays(*terms))
 

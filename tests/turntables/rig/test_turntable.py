@@ -44,6 +44,13 @@ def test_drifting_brightness_does_not_grow_the_basis(world, drift, color):
         assert np.sqrt(np.mean((fitted - one) ** 2)) < 0.003
 
 
+def test_morph_explores_a_rig(world):
+    run = explore(world(LOPSIDED, noise=0.005).open(), 0.02, "morph")
+    assert run.dimension > 0
+    assert run.shortfall is None
+    assert run.eigenspace.n_samples_seen_ > len(run.captures) >= 8
+
+
 def test_a_still_object_under_a_drifting_lamp_has_one_view(world):
     world = world(PLAIN, noise=0.002, offset=lambda time: 0.1 * math.sin(time / 4))
     assert explore(world.open(featureless=True), 0.005, "doubling").dimension == 1
