@@ -61,8 +61,8 @@ def test_it_learns_from_captures_that_prove_its_morphs_wrong():
 
     def bound(speed):
         def paint(angle, elevation):
-            bars = 0.1 * np.sin(np.arange(64) * np.pi / 4 + speed * np.radians(angle))
-            return sliding(angle) + bars * (np.arange(40)[:, None] < 20)
+            bars = 0.2 * np.sin(np.arange(64) * np.pi / 4 + speed * np.radians(angle))
+            return np.vstack([sliding(angle), np.full((12, 64), 0.2), np.tile(0.3 + bars, (20, 1))])
 
         explorer = Explorer(ViewSpace.ring(2), 0.02, Listed())
         while (pose := explorer.ask()) is not None:
