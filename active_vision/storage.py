@@ -1,13 +1,11 @@
 """Writing files so that a crash leaves the old contents or the new, never a mixture."""
 
-import csv
-import io
 import json
 import os
 import re
 import shutil
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -127,17 +125,3 @@ def prepare_folder(path: PathLike, *spare: str, reuse: bool = False) -> Path:
 def file_stem(name: str) -> str:
     """A user's name for something, made safe to use in a file's name."""
     return re.sub(r"[^\w-]+", "-", name)[:50].strip("-_") or "object"
-
-
-def write_csv(path: PathLike, rows: Sequence[Mapping[str, Any]]) -> None:
-    """Write a column for every key. Text that a spreadsheet would run gets an apostrophe."""
-    text = io.StringIO()
-    writer = csv.DictWriter(text, dict.fromkeys(key for row in rows for key in row))
-    writer.writeheader()
-    writer.writerows({key: inert(cell) for key, cell in row.items()} for row in rows)
-    with atomic_write(path) as file:
-        file.write(text.getvalue().encode(errors="replace"))
-
-
-def inert(cell: Any) -> Any:
-    return f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[=+@-]|[\t\r]", cell) else cell

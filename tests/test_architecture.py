@@ -9,7 +9,7 @@ import pytest
 import active_vision
 
 ROOT = Path(active_vision.__file__).parent
-BASE = {"errors", "storage"}
+BASE = {"errors", "storage", "tables"}
 ENGINE = BASE | {"subspace", "imaging", "geometry", "turntables", "exploration"}
 MAY_IMPORT = {
     "subspace": BASE,

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from active_vision import InputError
-from active_vision.storage import atomic_write, load_archive, save_archive, write_csv
+from active_vision.storage import atomic_write, load_archive, save_archive
+from active_vision.tables import write_csv
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):

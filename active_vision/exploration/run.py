@@ -17,8 +17,9 @@ from active_vision.exploration.verification import ResidualMap, Verification
 from active_vision.geometry import Pose
 from active_vision.geometry.pose import HAIR, shorter_turn, travel
 from active_vision.imaging.pictures import Image, Mask, encode_lossless, encode_png
-from active_vision.storage import PathLike, load_json, reading, save_json, write_csv
+from active_vision.storage import PathLike, load_json, reading, save_json
 from active_vision.subspace import Eigenspace
+from active_vision.tables import write_csv
 
 FORMAT = 1
 

@@ -26,7 +26,8 @@ from active_vision.geometry.reconstruction import Reconstruction
 from active_vision.imaging.masks import spread
 from active_vision.imaging.pictures import Picture, shrink
 from active_vision.report.export import write_export_report
-from active_vision.storage import PathLike, prepare_folder, write_csv
+from active_vision.storage import PathLike, prepare_folder
+from active_vision.tables import write_csv
 from active_vision.turntables import Turntable, View, open_source
 from active_vision.turntables.recorded.angle_table import find_run
 from active_vision.turntables.recorded.pictures import read_picture

@@ -34,18 +34,19 @@ def plot_dimensions(sweep: Sweep, ax: Axes, policy: str | None = None) -> None:
     for source, rows in group(sweep.records(policy=policy, views=None), "source").items():
         levels = sorted(group(rows, "threshold").items())
         # Black pictures have a dimension of 0, for which a logarithmic axis has no place.
-        values = np.array([[max(1, row["dimension"]) for row in runs] for _, runs in levels])
-        curves[names[source]] = [threshold for threshold, _ in levels], values
+        values = [[max(1, row["dimension"]) for row in runs] for _, runs in levels]
+        spread = np.array([(np.mean(each), min(each), max(each)) for each in values])
+        curves[names[source]] = [threshold for threshold, _ in levels], *spread.T
     if len(curves) > _MOST_NAMED:
-        lines = [np.column_stack([x, values.mean(axis=1)]) for x, values in curves.values()]
+        lines = [np.column_stack([x, mean]) for x, mean, _, _ in curves.values()]
         alpha = min(0.6, 4 / len(curves) ** 0.6)
         ax.add_collection(LineCollection(lines, color=style.BLUE, lw=0.7, alpha=alpha))
         ax.plot(*np.vstack(lines).T, "o", ms=1.7, mew=0, color=style.BLUE, alpha=alpha)
     else:
         keys = {}
-        for place, (name, (x, values)) in enumerate(curves.items()):
-            (keys[name],) = ax.plot(x, values.mean(axis=1), **(look := _look(place)))
-            ax.fill_between(x, values.min(1), values.max(1), color=look["color"], alpha=0.2, lw=0)
+        for place, (name, (x, mean, low, high)) in enumerate(curves.items()):
+            (keys[name],) = ax.plot(x, mean, **(look := _look(place)))
+            ax.fill_between(x, low, high, color=look["color"], alpha=0.2, lw=0)
         style.name_lines(ax, keys)
     ax.set(xlabel="Threshold", ylabel="Basis dimension", xscale="log", yscale="log")
     _plain_numbers(ax.xaxis, ax.bbox.width / ax.figure.dpi)
@@ -110,8 +111,9 @@ def _by_threshold(rows: list[Row]) -> list[list[Row]]:
 
 
 def _curve(ax: Axes, points: Sequence[list[Row]], look: dict[str, Any]) -> Any:
-    values = np.array([[(row["captures"], row["worst_residual"]) for row in p] for p in points])
-    (x, y), (low, high) = values.mean(axis=1).T, np.quantile(values, [0.25, 0.75], axis=1).mT
+    values = [[(row["captures"], row["worst_residual"]) for row in runs] for runs in points]
+    x, y = np.transpose([np.mean(each, axis=0) for each in values])
+    low, high = np.stack([np.quantile(each, [0.25, 0.75], axis=0) for each in values], axis=-1)
     ax.fill_between(x, low[1], high[1], color=look["color"], alpha=0.09, lw=0)
     ax.hlines(y, low[0], high[0], color=look["color"], alpha=0.5, lw=0.7)
     ax.vlines(x, low[1], high[1], color=look["color"], alpha=0.5, lw=0.7)

@@ -15,7 +15,8 @@ from active_vision.exploration import Run
 from active_vision.geometry import Pose, ViewSpace
 from active_vision.geometry.pose import HAIR
 from active_vision.imaging.pictures import Picture, encode_png
-from active_vision.storage import PathLike, prepare_folder, save_json, write_csv
+from active_vision.storage import PathLike, prepare_folder, save_json
+from active_vision.tables import write_csv
 from active_vision.turntables import SourceOptions, Turntable
 from active_vision.turntables.simulated import SimulatedTurntable
 

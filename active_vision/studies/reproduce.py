@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from active_vision.storage import write_csv
 from active_vision.studies.labelled import Labelled
+from active_vision.tables import write_csv
 
 
 class Claim(NamedTuple):

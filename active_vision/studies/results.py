@@ -3,23 +3,29 @@
 import csv
 import io
 import logging
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from active_vision.errors import ActiveVisionError, InputError
-from active_vision.storage import PathLike, atomic_write, inert, reading
+from active_vision.storage import PathLike, atomic_write
 from active_vision.studies.object_study import ObjectStudy, Row
+from active_vision.tables import inert, read_csv, read_flag, read_number
 
 _OF_A_RUN = ("source", "run", "policy", "threshold", "start", "views", "seed")
 _OF_A_CAPTURE = ("capture", "angle", "elevation", "residual", "admitted", "salient")
 _ADDED = ("travel", "views", "seed", "name", "salient_views", "run")  # since version 0.1.0
-_NUMBERS = ("threshold", "start", "captures", "dimension", "worst_residual", "mean_residual")
+_MEASURED = ("threshold", "start", "captures", "dimension", "worst_residual", "mean_residual")
 _TEXT = ("source", "name", "policy", "renderer")
-_WORDS = {"": None, "true": True, "false": False}
+_COUNTS = ("captures", "dimension", "views", "seed", "salient_views", "run", "capture")
+_FLAGS = ("admitted", "salient")
+_HEADINGS = {
+    name: name.replace("_", "[ _-]?") for name in (*_OF_A_RUN, *_OF_A_CAPTURE, *_ADDED, *_MEASURED)
+} | {"renderer": "renderer", "seconds": "seconds"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -57,17 +63,20 @@ class Sweep:
         """The rows of `captures.csv` for those runs, each with its object's `name`."""
         # Keyed by the sources as they are written there, so that other lines need no converting.
         runs = {
-            (inert(row["source"]).encode(errors="replace").decode(), row["run"]): row
+            (inert(row["source"]).encode(errors="replace").decode().strip(), row["run"]): row
             for row in self.records(**where)
         }
         names, path = self.names, self.folder / "captures.csv"
+        needed = ("source", "run", "policy", "threshold", *_OF_A_CAPTURE)
         captures = [
-            _typed(line) | {"source": run["source"], "name": names[run["source"]]}
-            for line in (_read(path) if path.exists() else ())
-            if (run := runs.get((line["source"], _value(line["run"]))))
+            _typed(cells, needed, path, line)
+            | {"source": run["source"], "name": names[run["source"]]}
+            for line, cells in (read_csv(path, _HEADINGS, needed) if path.exists() else ())
+            if (run := runs.get((cells["source"], read_number(cells["run"]))))
         ]
-        if not captures:
-            raise InputError(f"{path} does not hold these runs. Sweep again to record them.")
+        # A run that version 0.1.0 swept has no number, and no captures.
+        if not 0 < len(captures) == sum(row["captures"] for row in runs.values() if row["run"]):
+            raise InputError(f"{path} does not hold these runs whole. Sweep again to record them.")
         return captures
 
     def __repr__(self) -> str:
@@ -76,14 +85,10 @@ class Sweep:
 
 def load_sweep(folder: PathLike) -> Sweep:
     """Open a finished sweep. It needs only its two CSV files."""
-    path = Path(folder, "sweep.csv")
-    rows = [_typed(line) for line in _read(path)]
-    for number, row in enumerate(rows or [{}], 2):
-        for name in _NUMBERS:
-            if not (isinstance(row.get(name), int | float) and row.get("source")):
-                raise InputError(
-                    f"Line {number} of {path} lacks its source, or a number as {name}."
-                )
+    path, needed = Path(folder, "sweep.csv"), ("source", "policy", *_MEASURED)
+    rows = [_typed(cells, needed, path, line) for line, cells in read_csv(path, _HEADINGS, needed)]
+    if not rows:
+        raise InputError(f"{path} lists no runs.")
     return Sweep(Path(folder), rows)
 
 
@@ -117,23 +122,27 @@ def write_captures(path: Path, parts: Mapping[str, Path]) -> None:
                 file.write("\r\n".join([*lines, ""]).encode(errors="replace"))
 
 
-def _read(path: Path) -> Iterator[dict[str, str]]:
-    with reading(path, "sweep"), path.open(encoding="utf-8-sig", newline="") as file:
-        yield from csv.DictReader(file, restval="")
+def _typed(cells: Mapping[str, str], needed: Sequence[str], path: Path, line: int) -> Row:
+    row = {name: _value(name, cell) for name, cell in cells.items()}
+    for name, cell in cells.items():
+        if row[name] is None and (cell or name in needed):
+            kind = "true or false" if name in _FLAGS else "a name" if name in _TEXT else "a number"
+            raise InputError(f"{path}, line {line}: {name} is {cell!r}; give {kind}.")
+    return row
 
 
-def _typed(line: Mapping[str, str]) -> Row:
-    return {
-        name: _text(cell) if name in _TEXT else _value(cell) for name, cell in line.items() if name
-    }
-
-
-def _text(cell: str) -> str | None:
-    """Without the apostrophe that kept a spreadsheet from running it."""
-    return (cell[1:] if inert(cell[1:]) == cell else cell) or None
-
-
-def _value(cell: str) -> Any:
+def _value(name: str, cell: str) -> Any:
+    """None if it is empty or cannot be read. A column of the user's may hold anything."""
+    if name in _TEXT:  # without the apostrophe that kept a spreadsheet from running it
+        return (cell[1:] if inert(cell[1:]) == cell else cell) or None
+    if name in _FLAGS:
+        return read_flag(cell)
+    number = read_number(cell)
+    if name in _COUNTS:  # 1,000 is not taken for 1
+        whole = number is not None and number % 1 == 0 and not re.search(r"[.,]000$", cell)
+        return int(number or 0) if whole else None
+    if name in _HEADINGS:
+        return number
     with suppress(ValueError):
         return int(cell) if cell.isdigit() else float(cell)
-    return _WORDS.get(cell.lower(), cell)
+    return {"": None, "true": True, "false": False}.get(cell.lower(), cell)

@@ -14,14 +14,7 @@ from typing import Any
 from active_vision.errors import ActiveVisionError, InputError
 from active_vision.exploration.policies import explain_fault
 from active_vision.exploration.view_cache import ViewCache
-from active_vision.storage import (
-    PathLike,
-    is_blank,
-    load_json,
-    prepare_folder,
-    save_json,
-    write_csv,
-)
+from active_vision.storage import PathLike, is_blank, load_json, prepare_folder, save_json
 from active_vision.studies.object_study import (
     ObjectStudy,
     Row,
@@ -32,6 +25,7 @@ from active_vision.studies.object_study import (
 from active_vision.studies.plan import Plan
 from active_vision.studies.results import Sweep, write_captures
 from active_vision.studies.workers import ClusterLostError, DaskWorkers, LocalWorkers, Workers
+from active_vision.tables import write_csv
 from active_vision.turntables import Turntable
 from active_vision.turntables.sources import source_kind
 

@@ -6,10 +6,12 @@ import sys
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
 from active_vision import InputError, Plan, Policy, View, explore, load_sweep, sweep
 from active_vision.exploration.policies import Random, make_policy
 from active_vision.exploration.view_cache import ViewCache
+from active_vision.plots import plot_dimensions, plot_policies
 from active_vision.studies.object_study import study_views
 from tests.drum import Drum, photograph
 
@@ -93,11 +95,64 @@ def test_every_saved_run_is_the_one_that_explore_makes(tmp_path, kind, features,
         loaded.captures(policy="even")
 
 
-@pytest.mark.parametrize("text", ["", "source;threshold\na;0,1", "source,threshold\na,n/a"])
-def test_a_damaged_table_is_refused(tmp_path, text):
-    (tmp_path / "sweep.csv").write_text(text)
-    with pytest.raises(InputError, match=r"Line 2 of .* a number as threshold"):
-        load_sweep(tmp_path)
+SWEEP = """source,policy,threshold,start,captures,dimension,worst_residual,mean_residual,run
+mug,refine,0.05,0.0,2,2,0.04,1e-05,1
+mug,refine,0.05,90.0,30,28,0.045,0.02,2
+mug,refine,0.1,0.0,12,12,0.09,0.05,3
+"""
+CAPTURES = """source,run,policy,threshold,capture,angle,elevation,residual,admitted,salient
+mug,1,refine,0.05,1,0.0,0.0,0.5,True,True
+mug,1,refine,0.05,2,92.5,0.0,0.25,True,False
+"""
+
+
+def saved_as(folder, change):
+    for name, text in (("sweep.csv", SWEEP), ("captures.csv", CAPTURES)):
+        (folder / name).write_bytes(change(text).encode())
+    return load_sweep(folder)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda text: "\ufeff" + text.replace(",", ";").replace(".", ",") + ";;;\r\n",
+        lambda text: "Mugs\n\n" + text.replace(",", "\t").replace("_r", " R").replace("e-", "E-"),
+        lambda text: text.replace(",", " , ").replace("True", "TRUE").replace(" 2 ", " 2.0 "),
+    ],
+)
+def test_tables_that_a_spreadsheet_saved_read_alike(tmp_path, change):
+    loaded = saved_as(tmp_path, change)
+    first, captures = loaded.rows[0], loaded.captures(run=1)
+    assert [repr(first[name]) for name in ("start", "captures", "mean_residual")] == [
+        *("0.0", "2", "1e-05")
+    ]
+    assert [(c["angle"], c["salient"]) for c in captures] == [(0, True), (92.5, False)]
+    assert loaded.rows == saved_as(tmp_path, str).rows
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("source,", "", "no header with the columns source"),
+        ("0.1,", "n/a,", "line 4: threshold is 'n/a'"),
+        ("0.09", "nan", "line 4: worst_residual is 'nan'"),
+        ("30,", '"1,000",', "line 3: captures is '1,000'"),
+        ("False", "FALSCH", "line 3: salient is 'FALSCH'"),
+        ("mug,1,refine,0.05,2", "Mug,1,refine,0.05,2", "does not hold these runs whole"),
+        ("92.5", "", "line 3: angle is ''"),
+    ],
+)
+def test_a_damaged_table_is_refused(tmp_path, old, new, cause):
+    with pytest.raises(InputError, match=cause):
+        saved_as(tmp_path, lambda text: text.replace(old, new)).captures(run=1)
+
+
+def test_a_sweep_with_rows_deleted_is_drawn(tmp_path):
+    loaded, (left, right) = saved_as(tmp_path, str), Figure().subplots(1, 2)
+    plot_dimensions(loaded, left)
+    plot_policies(loaded, right)
+    assert left.lines[0].get_ydata().tolist() == [15, 12]
+    assert right.lines[0].get_xdata().tolist() == [16, 12]
 
 
 def test_random_views_follow_their_seed_and_cover_the_ring():

@@ -1,17 +1,13 @@
 """Reading `views.csv`, or a saved run, for the angle and elevation of each picture."""
 
-import csv
-import io
 import json
-import math
 import os
-import re
-from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 
 from active_vision.errors import InputError
 from active_vision.geometry import Pose
 from active_vision.storage import reading
+from active_vision.tables import read_csv, read_flag, read_number
 from active_vision.turntables.recorded.pictures import fold, some
 
 Row = tuple[str, dict[str, str]]  # its place, such as "line 3", and its cells by column
@@ -20,12 +16,11 @@ TABLE_NAME = "views.csv"
 RUN_NAME = "run.json"
 
 _HEADINGS = {
-    "file": re.compile(r"file([ _-]?name)?"),
-    "angle": re.compile(r"angle[\W_]*(deg(rees)?)?\W*"),
-    "elevation": re.compile(r"elevation[\W_]*(deg(rees)?)?\W*"),
-    "made_up": re.compile(r"made[ _-]?up"),
+    "file": r"file([ _-]?name)?",
+    "angle": r"angle[\W_]*(deg(rees)?)?\W*",
+    "elevation": r"elevation[\W_]*(deg(rees)?)?\W*",
+    "made_up": r"made[ _-]?up",
 }
-_NUMBER = re.compile(r"'?([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?)\s*(?:°|deg|degrees)?")
 
 
 def find_table(folder: Path) -> Path | None:
@@ -60,12 +55,14 @@ def read_table(
     poses: dict[Path, Pose] = {}
     missing = []
     for place, cells in read_run(table)[1] if table.name == RUN_NAME else _rows(table):
-        if cells.get("made_up") == "1":  # a morphed view must never pass for a capture
-            continue
         where = f"{table}, {place}"
+        if (made_up := read_flag(cells.get("made_up") or "0")) is None:
+            raise InputError(f"{where}: made_up is {cells['made_up']!r}; give 1 or 0.")
+        if made_up:  # a morphed view must never pass for a capture
+            continue
         if not cells["file"]:
             raise InputError(f"{where} names no file. Fill it in or delete the row.")
-        elevation = _degrees(cells, "elevation", where) if "elevation" in cells else 0.0
+        elevation = _degrees(cells, "elevation", where)
         pose = Pose(_degrees(cells, "angle", where), elevation)
         if abs(elevation) > 90:
             raise InputError(f"{where}: the elevation is {elevation:g}; give -90 to 90 degrees.")
@@ -80,60 +77,18 @@ def read_table(
     if only_these:
         poses = {path: poses[path] for path in pictures if path in poses}
     if not poses:
-        raise InputError(f"{table} lists none of the pictures. Add a row for each.")
+        raise InputError(f"{table} lists none of the pictures as captured. Add a row for each.")
     return poses
 
 
-def _rows(table: Path) -> Iterator[Row]:
-    """Each row under the header."""
-    try:
-        text = table.read_text(encoding="utf-8-sig")
-        # The delimiter is the one that yields the header. Anything above that is a title.
-        for delimiter in ",;\t|":
-            reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-            rows = ([cell.strip() for cell in row] for row in reader)
-            if header := next((row for row in rows if {"file", "angle"} <= {*_columns(row)}), None):
-                break
-        else:
-            raise InputError(
-                f"{table} has no header with the columns file and angle (in degrees). "
-                "Make its first line: file,angle,elevation"
-            )
-        body = [
-            (reader.line_num, row)
-            for row in rows
-            if any(row) and row != header and not (row[0].startswith("#") and not any(row[1:]))
-        ]
-    except OSError as error:
-        raise InputError(f"{table}: {error.strerror}. Check the file.") from error
-    except UnicodeDecodeError as error:
-        raise InputError(f'{table} is not UTF-8 text. Save it as "CSV UTF-8".') from error
-    except csv.Error as error:
-        raise InputError(f"{table} is not a CSV table ({error}). Save it again.") from error
-    columns = _columns(header)
-    if not any(any(row[columns.get("elevation", 0) :][:1]) for _, row in body):
-        columns.pop("elevation", None)
-    for line, row in body:
-        if any(row[len(header) :]):
-            raise InputError(
-                f"{table}, line {line} has more cells than the header. "
-                "Write decimals with a point, and put a name that has a comma in quotes."
-            )
-        yield f"line {line}", {name: "".join(row[at : at + 1]) for name, at in columns.items()}
-
-
-def _columns(row: list[str]) -> dict[str, int]:
-    return {
-        name: place
-        for place, cell in reversed(list(enumerate(row)))
-        for name, heading in _HEADINGS.items()
-        if heading.fullmatch(fold(cell))
-    }
+def _rows(table: Path) -> list[Row]:
+    rows = [(f"line {n}", cells) for n, cells in read_csv(table, _HEADINGS, ("file", "angle"))]
+    level = not any(cells.get("elevation") for _, cells in rows)
+    return [(place, cells | {"elevation": "0"} if level else cells) for place, cells in rows]
 
 
 def _degrees(cells: dict[str, str], column: str, where: str) -> float:
-    match = _NUMBER.fullmatch(cells[column].lower().replace("\N{MINUS SIGN}", "-"))
-    if not match or not math.isfinite(value := float(match[1].replace(",", "."))):
+    if (value := read_number(cells[column])) is None:
         raise InputError(f"{where}: the {column} is {cells[column]!r}; give a number of degrees.")
     return value
 

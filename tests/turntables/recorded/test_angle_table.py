@@ -32,6 +32,11 @@ def opened(folder, text, **options):
         "sep=,\nMug\n\nElevation,Filename,Angle (°),note\n"
         '15,B.PNG,0\n15,a.png,"92,5"\n15,c.png,270°',
         "file\tangle\televation\nC:\\mug\\b.png\t0\t15\n./a.png\t 92.5\t15.1\n'c.png\t270\t14.9\n",
+        *(
+            f"file;angle;elevation;Made up\nb.png;0;15;{no}\na.png;92,5;15\nc.png;270;15;0\n"
+            f"é.png;300;15;{yes}"
+            for no, yes in (("0.0", "1.0"), ("0,00", "1,00"), ("FALSE", "TRUE"))
+        ),
     ],
 )
 def test_spreadsheet_forms_read_alike(folder, text):
@@ -57,6 +62,7 @@ def test_spreadsheet_forms_read_alike(folder, text):
         ("file,angle\na.png,0\nb.png,7,5", "line 3 has more cells"),
         ("file,angle\na.png,0\nb.png,0", "both a.png and b.png"),
         ("file,angle\na.png,0\na.png,5", "second angle"),
+        ("file,angle,made_up\na.png,0,WAHR", "line 2: made_up is 'WAHR'"),
         ("file,angle,elevation\na.png,0,120", "-90 to 90"),
         ("file,angle\né.png,0".encode("cp1252"), "CSV UTF-8"),
     ],
