@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from active_vision.subspace.basis import Rows, stack
+from active_vision.subspace.basis import Rows
 from active_vision.subspace.samples import Array
 from active_vision.subspace.secular import Eigen
 
@@ -92,8 +92,10 @@ class Queue(Rows):
 
     def _eigh(self) -> tuple[Array, Array]:
         """Only the lower half of the Gram matrix is filled in, since `eigh` reads no more."""
-        old, new = self.rows[: len(self._gram)], self.rows[len(self._gram) :]
-        gram = stack([self._gram, np.hstack([new @ old.T, new @ new.T])], len(self))
+        known, gram = len(self._gram), np.zeros((len(self), len(self)))
+        old, new = self.rows[:known], self.rows[known:]
+        gram[:known, :known] = self._gram
+        gram[known:, :known], gram[known:, known:] = new @ old.T, new @ new.T
         return np.linalg.eigh(gram)
 
     def _know(self, energies: Array) -> None:

@@ -25,13 +25,18 @@ class Stream:
     def add(self, block: Array, weights: Array | None, length: float) -> None:
         """One update. No sample is longer than `length`."""
         count, svd, before = len(block), self._svd, self.mean
-        self._age(count)
-        if count == 1:
+        if self._forgetting < 1:
+            self._age(count)
+        equal = weights is None and self._forgetting == 1
+        if equal and not self._center:
+            self._join(before, count, count)
+            svd.add(block, length)
+        elif count == 1:
             weight = 1.0 if weights is None else float(weights[0])
             share = self._join(block[0], weight, weight**2)
             rows = block - before.astype(block.dtype) if self._center else block
             svd.add(rows, length * math.sqrt(weight), share * math.sqrt(weight))
-        elif weights is None and self._forgetting == 1:
+        elif equal:
             svd.add(self._centered(block, np.ones(count)), length)
         else:
             ages = np.arange(count)[::-1]
@@ -66,10 +71,9 @@ class Stream:
         svd.trim()
 
     def _age(self, count: int) -> None:
-        if self._forgetting < 1:
-            kept = self._forgetting**count
-            self.weight, self.squares = kept * self.weight, kept**2 * self.squares
-            self._svd.fade(math.sqrt(kept))
+        kept = self._forgetting**count
+        self.weight, self.squares = kept * self.weight, kept**2 * self.squares
+        self._svd.fade(math.sqrt(kept))
 
     def _centered(self, block: Array, weights: Array) -> Array:
         """Count a block in, and return it about the point where its scatter is what it adds."""

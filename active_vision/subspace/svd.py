@@ -68,7 +68,8 @@ class IncrementalSVD:
 
     def add(self, rows: Array, length: float, factor: float = 1.0) -> None:
         """Queue `factor * rows`, made from samples of up to this length. Then call `trim`."""
-        self.basis.scale = max(self.basis.scale, length)
+        if length > self.basis.scale:
+            self.basis.scale = length
         self._queue.add(rows, factor)
         self.due -= len(rows)
         self._spectrum = None
@@ -130,7 +131,7 @@ class IncrementalSVD:
                 energies = spectrum.values**2
                 self._faint = not self._resolves(energies, self._blur(energies, self._period))
             self.due, self._requeued = self._period, False
-        elif len(self._queue) - self._queue.orthogonal >= (BLOCK if self._capped else 64):
+        elif len(self._queue.rows) - self._queue.orthogonal >= (BLOCK if self._capped else 64):
             self.absorb()
 
     def axes(self) -> Array | None:
@@ -233,7 +234,8 @@ class IncrementalSVD:
             self._requeue(stack(self._root, len(self.basis)))
         energies, mixes = queue.spectrum()
         # After a merge, rows far longer than any sample cancel, and their rounding stays.
-        cancelled = (mixes**2 @ (energies @ mixes**2) - energies).max()
+        shares = mixes**2
+        cancelled = (shares @ (energies @ shares) - energies).max()
         blur = max(self._blur(energies, added), self.basis.eps * cancelled)
         if not self._resolves(energies, blur):
             return False
