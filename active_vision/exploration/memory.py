@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from active_vision.errors import InputError
-from active_vision.exploration.policies import Policy
+from active_vision.exploration.policies import Morph, Policy
 from active_vision.exploration.policies.base import SalientOnly
 from active_vision.exploration.scan import Scan
 from active_vision.exploration.spool import Held
@@ -18,7 +18,8 @@ _VARIABLE = "ACTIVE_VISION_MEMORY_GB"
 # These bound the peaks that docs/benchmarks.md reports.
 _FIXED, _FOR_EACH_VALUE = 0.4e9, 200  # bytes for the libraries, the renderer and the report
 _COPIES = 2  # of the basis, while it moves to a larger array
-_COPIES_TO_FINISH = 14  # a policy's own `finish` fits again, in double precision
+_COPIES_TO_FINISH = 12  # a policy's own `finish` fits again, in double precision
+_COPIES_TO_MORPH = 85  # and `morph` adds six made-up views for each capture
 
 
 def precision(scan: Scan, vector: Held) -> np.dtype[Any]:
@@ -43,6 +44,7 @@ class Allowance:
         """Learn the cost of a view from the first, and refuse a task that is known not to fit."""
         scan, values = self._scan, math.prod(image.shape)
         copies = _COPIES if type(self._policy).finish is Policy.finish else _COPIES_TO_FINISH
+        copies = _COPIES_TO_MORPH if isinstance(self._policy, Morph) else copies
         self._spare = 1e9 * self._gigabytes - _FIXED - _FOR_EACH_VALUE * values
         self._captured = 0 if values > LARGE else values * image.dtype.itemsize
         self._admitted = copies * len(vector) * precision(scan, vector).itemsize
