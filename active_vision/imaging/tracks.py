@@ -21,6 +21,8 @@ Array = NDArray[Any]
 _RADIUS = 7  # of a patch, in pixels
 _CORNERS = 300  # followed at a time, at most
 _DENSEST = 72  # views; among more, only a share of the sightings is kept, to spare memory
+_STILL = 1.5  # grey levels by which a patch must change from view to view
+_SLOWEST = 0.25  # of the usual pace; a slower track is backdrop that an outline has nudged
 _LIKENESS = 0.85  # the least correlation with the first patch
 _STRETCH = 2.0  # the most that a patch may be stretched or squeezed
 _FIRMEST = 5.0  # added to every patch's doubt, for what an affine warp cannot explain
@@ -79,13 +81,13 @@ def follow_corners(frame: Callable[[int], Picture], count: int, closed: bool) ->
                 patches, motion = _advance(
                     patches[patches["age"] < (count - 1) // 2], before, now, motion
                 )
-            before, followed = now, patches
+            followed = patches
             if step < count:
                 if forwards:
-                    corners = now.corners(patches["warp"][:, :, 2])
+                    corners = now.corners(patches["warp"][:, :, 2], before)
                     births[view], total = (total, corners), total + len(corners)
                 patches = np.concatenate([patches, _cut(now.image, *births[view])])
-            seen = _sightings(patches if forwards else followed, view)
+            before, seen = now, _sightings(patches if forwards else followed, view)
             sightings.append(seen[random.random(len(seen)) < share])
     return np.concatenate(sightings)
 
@@ -93,8 +95,11 @@ def follow_corners(frame: Callable[[int], Picture], count: int, closed: bool) ->
 def useful(seen: Array) -> Array:
     """The tracks through three views or more, but for the mostly still ones: the backdrop's."""
     _, first, track, lengths = np.unique(seen["track"], True, True, True)
-    moved = np.hypot(*(seen["place"] - seen["place"][first][track]).T) > 2
-    return np.asarray(seen[((lengths >= 3) & (np.bincount(track, moved) > lengths / 2))[track]])
+    away = np.hypot(*(seen["place"] - seen["place"][first][track]).T)
+    pace = np.bincount(track, away) / lengths**2
+    kept = (lengths >= 3) & (np.bincount(track, away > 2) > lengths / 2)
+    kept &= pace > _SLOWEST * np.median(pace[kept] if kept.any() else 0)
+    return np.asarray(seen[kept[track]])
 
 
 def describe(grey: Picture, places: Array) -> Array:
@@ -109,8 +114,10 @@ class _Frame:
         self.image = cv2.GaussianBlur(grey.astype(np.float32), (0, 0), 0.8)
         self.inside, self.cutouts = inside, {1: cutout, 2: cv2.pyrDown(cutout)}
 
-    def corners(self, taken: Array) -> Array:
+    def corners(self, taken: Array, before: "_Frame | None") -> Array:
         free = self.inside.copy()
+        if before:  # what has not changed is backdrop that the mask let in
+            free &= cv2.blur(cv2.absdiff(self.image, before.image), (7, 7)) > _STILL
         apart = max(4, int(np.sqrt(cv2.countNonZero(free) / _CORNERS) / 2))
         for place in taken.round().astype(int).tolist():
             cv2.circle(free, place, apart, 0, -1)
