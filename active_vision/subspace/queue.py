@@ -19,7 +19,7 @@ class Queue(Rows):
     def __init__(self, width: int, dtype: np.dtype[Any]) -> None:
         super().__init__(width, dtype)
         self._eps = float(np.finfo(dtype).eps)
-        self._margin = 1e3 if dtype == np.float32 else 1e8  # of a result over its rounding error
+        self._margin = 1e3 if dtype == np.float32 else 1e6  # of a result over its rounding error
         self.orthogonal = 0
         self._unit = 1.0  # the true rows are the stored ones times this
         self._gram = np.empty((0, 0))  # of the first stored rows
@@ -84,10 +84,12 @@ class Queue(Rows):
         rest += row
         uncommon, products = float(rest.dot(rest)), self.rows.dot(rest)
         energy = uncommon + share * (2 * products.item(0) + share * length)
-        scaled = factor.dot(products) + share * known * energies
-        along = scaled / poles
+        # In units of the shift, since a cube of the samples' length could overflow or vanish.
+        along = factor.dot(np.divide(products, shift, dtype=np.float64)) * (shift / poles)
+        unshifted = energies / poles
+        along += share * known * unshifted
         self._asked = self.with_rows(row[None]), along, energy
-        left = energy - float(along[-rank:].dot(scaled[-rank:] / energies[-rank:]))
+        left = energy - float(along[-rank:].dot(along[-rank:] / unshifted[-rank:]))
         return left if left > self._margin * (self._eps * uncommon + rounding) else None
 
     def _eigh(self) -> tuple[Array, Array]:

@@ -48,6 +48,17 @@ def test_it_is_what_reconstruct_leaves(frames, every, settings, dtype):
     assert_allclose(space.singular_values_, twin.singular_values_, rtol=PRECISION[dtype])
 
 
+@pytest.mark.parametrize(
+    ("size", "dtype"), [(1e-12, "f"), (1e12, "f"), (1e-140, "d"), (1e140, "d")]
+)
+def test_it_does_not_depend_on_the_units(size, dtype):
+    space, plain = Eigenspace(max_rank=6), Eigenspace(max_rank=6)
+    for frame in turning(50, noise=0.03):
+        scaled = (size * frame).astype(dtype)
+        assert space.residual(scaled) / size == pytest.approx(plain.residual(frame), 2e-4)
+        space.partial_fit(scaled), plain.partial_fit(frame)
+
+
 @pytest.mark.parametrize("settings", SETTINGS, ids=str)
 def test_it_needs_few_decompositions_even_after_loading(monkeypatch, settings):
     frames, calls, eigh = turning(200, noise=0.03).astype("f"), [], np.linalg.eigh
