@@ -8,6 +8,7 @@ import pytest
 
 from active_vision import Explorer, InputError, ViewSpace, load_run
 from active_vision.exploration import journal, memory, spool
+from active_vision.exploration.policies.compact import smallest_basis
 from tests.drum import Drum
 
 VARIABLE = "ACTIVE_VISION_MEMORY_GB"
@@ -25,7 +26,11 @@ def room_for(views):
     return str((memory._FIXED + (memory._FOR_EACH_VALUE + 20 * (views + 0.5)) * values) / 1e9)
 
 
-@pytest.mark.parametrize("settings", [{}, {"policy": "every"}, {"compact": True}], ids=str)
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"policy": "every"}, {"compact": True}, {"policy": "morph", "views": 12}],
+    ids=str,
+)
 def test_images_on_disk_give_the_same_run(monkeypatch, tmp_path, settings):
     def run(**more):
         return drive(Explorer(ViewSpace.ring(6), 0.05, verify=True, **settings, **more))
@@ -64,6 +69,24 @@ def test_a_large_run_holds_its_pixels_once(tmp_path):
     finally:
         tracemalloc.stop()
     assert held < 2 * 32 * 400 * 400 * 4 + spool._IN_MEMORY
+
+
+def test_the_smallest_basis_is_the_batch_svds_and_never_holds_all_its_samples():
+    random = np.random.default_rng(0)
+    rows = random.normal(size=(84, 3)) @ random.normal(size=(3, 100_000))
+    rows = (rows + 0.01 * random.normal(size=rows.shape)).astype(np.float32)
+    tracemalloc.start()
+    try:
+        space = smallest_basis(list(rows), np.eye(84), np.zeros(84), allowed=0.02)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < rows.nbytes
+    assert (space.rank, space.n_samples_seen_) == (3, 84)
+    assert space.components_ @ space.components_.T == pytest.approx(np.eye(3), abs=1e-10)
+    assert space.singular_values_ == pytest.approx(np.linalg.svdvals(rows)[:3], rel=1e-4)
+    assert space.residual(rows).max() < 0.011
+    assert smallest_basis([np.zeros(5)] * 2, np.eye(2), np.zeros(2), allowed=0.02).rank == 0
 
 
 def test_a_run_that_outgrows_its_allowance_is_saved_and_resumes(monkeypatch, tmp_path):

@@ -9,6 +9,7 @@ from active_vision.exploration.policies.refine import Refine
 from active_vision.exploration.predictors import Morphing, MorphRecord
 from active_vision.exploration.scan import Scan
 from active_vision.exploration.spacing import along_ring
+from active_vision.exploration.spool import Spool
 from active_vision.imaging.pictures import Image
 from active_vision.subspace import Eigenspace
 
@@ -30,8 +31,8 @@ class Morph(Refine):
         return range(len(scan.captures))  # the morphs need them all
 
     def finish(self, scan: Scan, eigenspace: Eigenspace) -> Eigenspace:
-        images = [*(capture.image for capture in scan.captures), *_morphed_views(scan)]
-        samples = np.array(images, np.float64).reshape(len(images), -1)
+        spool = Spool()  # the morphs are six times as many as the captures
+        samples = [*scan.held, *(spool.put(view).ravel() for view in _morphed_views(scan))]
         share = _CUT * min(_CAPTURES * len(scan.space.rings) / len(scan.captures), 2) ** 0.5
         allowed = np.hypot(share * scan.threshold, scan.noise)
         return smallest_basis(samples, np.eye(len(samples)), np.zeros(len(samples)), allowed)
