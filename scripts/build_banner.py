@@ -32,7 +32,7 @@ def draw_frames(run, pictures):
     (stairs,) = plot.plot([], [], ds="steps-pre", c=style.SKY, lw=1)
     (dull,) = plot.plot([], [], "o", c=style.BLUE, mfc="white", ms=4)
     (kept,) = plot.plot([], [], "o", c=style.VERMILION, ms=4.5)
-    style.legend(figure, [kept, dull], ["New: keep, halve", "Known: double"])
+    style.legend(figure, [kept, dull], ["New: keep, halve", "Known: double"], "upper right")
     frames = []
     for count in range(1, len(angles) + 1):
         seen = np.arange(len(angles)) < count

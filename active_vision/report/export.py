@@ -1,7 +1,4 @@
-"""The report of an export: the cameras round the cloud, the masks, and each view's error.
-
-OpenCV draws its figures, since to load and run Matplotlib would add a quarter to an export's time.
-"""
+"""The report of an export: the cameras round the cloud, the masks, and each view's error."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -16,7 +13,7 @@ from active_vision.geometry.reconstruction import Reconstruction
 from active_vision.imaging.pictures import Picture, encode_png
 from active_vision.report.page import Facts, Pictures, Plot, Section, Table, Text, write_page
 
-_BLUE, _RED, _GREY, _INK = (0, 114, 178), (213, 94, 0), (238, 240, 243), (34, 38, 43)
+_BLUE, _RED, _GREY = (0, 114, 178), (213, 94, 0), (238, 240, 243)
 _TINT = np.array([204, 121, 167], np.uint8)
 _PANE = 480  # pixels along the side of a figure's panel
 
@@ -35,8 +32,7 @@ def write_export_report(
     table = Table(
         ["File", "Angle", "Elevation", "The source's angle", "Error, px", "From"],
         [["" if cell is None else str(cell) for cell in row.values()] for row in rows],
-        "Every view.",
-        folded=True,
+        "A view's error is the median distance from a point's projection to where it was seen.",
     )
     links = [f"images/{quote(file, errors='surrogateescape')}" for file in pictures]
     masks = Pictures([(_tinted(rgba), file) for file, rgba in pictures.items()], links=links)
@@ -44,7 +40,7 @@ def write_export_report(
         Section("Result", [Facts(facts), *(Text(note, warning=True) for note in notes)]),
         Section("Cameras", [_cameras_figure(model, colours)]),
         Section("Masks", [Text("The tinted part of each picture is left out."), masks]),
-        Section("Errors", [_errors_figure(rows), table]),
+        Section("Errors", [table]),
     ]
     summary = f"{len(rows)} posed and masked views, for COLMAP, nerfstudio and splat trainers."
     return write_page(folder, f"Export of {name}", summary, sections)
@@ -55,6 +51,7 @@ def _tinted(rgba: Picture) -> Picture:
 
 
 def _cameras_figure(model: Reconstruction, colours: Array) -> Plot:
+    """A picture, which has no axes. To load Matplotlib would add a quarter to an export."""
     to_object = np.linalg.inv([camera.extrinsics for camera in model.cameras])
     # A mesh's own frame may have any axis up. The mean of the cameras' up is the table's axis.
     up, right = -to_object[:, :3, 1].mean(axis=0), to_object[0, :3, 0]
@@ -85,30 +82,3 @@ def _cameras_figure(model: Reconstruction, colours: Array) -> Plot:
         "alone. The first camera is red."
     )
     return Plot("", caption, encode_png(np.hstack(panes)))
-
-
-def _errors_figure(rows: Sequence[Mapping[str, Any]]) -> Plot:
-    errors = np.array([row["error_px"] or 0 for row in rows])
-    top, floor = np.ceil(10 * errors.max()) / 10 or 1, _PANE // 2
-    chart = np.full((floor + 50, 3 * _PANE, 3), 255, np.uint8)
-
-    def place(angle: float, error: float) -> tuple[int, int]:
-        return round(120 + angle / 360 * (3 * _PANE - 170)), round(
-            floor - error / top * (floor - 20)
-        )
-
-    def label(text: str, x: int, y: int) -> None:
-        cv2.putText(chart, text, (x, y), cv2.FONT_HERSHEY_SIMPLEX, 0.7, _INK, 1, cv2.LINE_AA)
-
-    for error in np.linspace(0, top, 3):
-        cv2.line(chart, place(0, error), place(360, error), _GREY, 2)
-        label(f"{error:.2f} px", 5, place(0, error)[1] + 7)
-    for angle in range(0, 361, 45):
-        label(f"{angle}", place(angle, 0)[0] - 7 * len(str(angle)), floor + 35)
-    for row, error in zip(rows, errors, strict=True):
-        cv2.circle(chart, place(row["angle"], error), 6, _BLUE, -1, cv2.LINE_AA)
-    caption = (
-        "For each view, by its angle in degrees: the median distance from a point's projection to "
-        "where it was seen."
-    )
-    return Plot("", caption, encode_png(chart))

@@ -1,11 +1,14 @@
 """The report of an identification: each view, and how belief moved."""
 
-import json
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from active_vision.report.page import Facts, Pictures, Plot, Section, Table, Text, write_page
-from active_vision.report.style import COLOURS, GREY, MARKERS, legend, panels, save_figure, styled
+from matplotlib.axes import Axes
+
+from active_vision.report.page import Facts, Pictures, Section, Table, Text, write_page
+from active_vision.report.style import COLOURS, GREY, MARKERS, name_lines, save_chart
+from active_vision.storage import save_json
 
 if TYPE_CHECKING:
     from active_vision.recognition import Identification
@@ -15,7 +18,7 @@ MOST_NAMES = 4  # in the figure and the table
 
 def write_identification_report(result: "Identification", folder: Path) -> Path:
     """Write `report.html`, its figure and `identification.json` into `folder`."""
-    (folder / "identification.json").write_text(json.dumps(result.to_json(), indent=1))
+    save_json(folder / "identification.json", result.to_json())
     match, steps, chances = result.match, result.steps, _chances(result)
     facts = {"Name": match.name_text, "Confidence": match.confidence_text, "Views": f"{len(steps)}"}
     if match.name is not None:
@@ -37,10 +40,14 @@ def write_identification_report(result: "Identification", folder: Path) -> Path:
         for n, step in enumerate(steps)
     ]
     table = Table(["View", "Table at", "Why", *chances], rows, "The chances after each view.")
+    caption = (
+        "Belief after each view. The table stops turning once a chance passes the dotted line."
+    )
+    belief = save_chart([partial(_plot_belief, result, chances)], folder, "belief", caption, 2.2)
     sections = [
         Section("Answer", answer),
         Section("Views", [Pictures(pictures)]),
-        Section("Belief", [_belief_figure(result, chances, folder), table]),
+        Section("Belief", [belief, table]),
     ]
     return write_page(folder, f"Identifying {result.source}", str(result), sections)
 
@@ -56,21 +63,15 @@ def _chances(result: "Identification") -> dict[str, list[float]]:
     }
 
 
-@styled
-def _belief_figure(result: "Identification", chances: dict[str, list[float]], folder: Path) -> Plot:
-    figure, (axes,) = panels()
+def _plot_belief(result: "Identification", chances: dict[str, list[float]], ax: Axes) -> None:
     looks = range(1, len(result.steps) + 1)
     colours = *COLOURS[: len(chances) - 1], GREY
-    lines = [
-        axes.plot(looks, values, color=colour, marker=marker, markersize=5, clip_on=False)[0]
-        for values, colour, marker in zip(chances.values(), colours, MARKERS, strict=False)
-    ]
-    axes.axhline(result.wanted, color=GREY, linestyle=":", linewidth=0.8)
-    axes.set_xticks(looks, [f"{step.angle:.0f}°" for step in result.steps])
-    axes.set(xlim=(0.7, len(looks) + 0.3), ylim=(0, 1.02))
-    axes.set(xlabel="The table's angle at each view, in order", ylabel="Chance")
-    legend(figure, lines, [name if len(name) < 20 else f"{name[:18]}…" for name in chances])
-    caption = (
-        "Belief after each view. The table stops turning once a chance passes the dotted line."
-    )
-    return save_figure(figure, folder, "belief", caption)
+    lines = {
+        name: ax.plot(looks, chances[name], color=colour, marker=marker, ms=5, clip_on=False)[0]
+        for name, colour, marker in zip(chances, colours, MARKERS, strict=False)
+    }
+    ax.axhline(result.wanted, color=GREY, linestyle=":", linewidth=0.8)
+    ax.set_xticks(looks, [f"{step.angle:.0f}°" for step in result.steps])
+    ax.set(xlim=(0.7, len(looks) + 0.3), ylim=(0, 1.02))
+    ax.set(xlabel="The table's angle at each view, in order", ylabel="Chance")
+    name_lines(ax, lines)

@@ -1,10 +1,12 @@
 """The reports of `reproduce`, with each paper's figures under the paper's own numbers."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -12,7 +14,7 @@ from active_vision.report import style
 from active_vision.report.facts import SALIENT, explain_policy
 from active_vision.report.page import Block, Section, Table, Text, write_page
 from active_vision.report.run_figures import save_steps
-from active_vision.report.style import legend, panels, save_figure, styled
+from active_vision.report.style import save_chart, save_figure, styled
 from active_vision.report.sweep_figures import save_dimensions
 from active_vision.storage import file_stem
 from active_vision.studies.claims import free_to_adapt
@@ -34,6 +36,42 @@ _DISCRIMINANTS = {
     "ILDAonK": {"label": "ILDAonK", "color": style.VERMILION, "marker": "s"},
     "ILDAonL": {"label": "ILDAonL", "color": style.GREEN, "marker": "^"},
 }
+_AXES = {
+    "images": "Training images",
+    "classes": "Classes",
+    "test_residual": "Mean residual",
+    "recognition": "Recognised (%)",
+    "seconds": "Seconds",
+}
+_FIGURES_2_TO_4 = (  # each one's file, column and caption
+    (
+        "figure-2-residual",
+        "test_residual",
+        "Figure 2. The residual of the test images, as a fraction of full scale.",
+    ),
+    (
+        "figure-3-recognition",
+        "recognition",
+        "Figure 3. Test images whose nearest training image in the basis is of their class.",
+    ),
+    (
+        "figure-4-time",
+        "seconds",
+        "Figure 4. One batch SVD, against adding every image in turn, on one core.",
+    ),
+)
+_LEARNING = (  # each experiment, the column along its axis, and its caption
+    (
+        "new instances",
+        "images",
+        "Figures 2 and 4. From two images of each class, one more of each at a time.",
+    ),
+    (
+        "new classes",
+        "classes",
+        "Figure 3. From two classes, one more at a time, tested on those learnt so far.",
+    ),
+)
 _VARIANTS = Text(
     "Batch LDA is trained on all the images at once. The others learn one image at a time in a "
     "small basis: ILDAonK keeps only its principal directions, ILDAonL only the discriminant "
@@ -54,26 +92,17 @@ def claims_table(result: Reproduction | ExplorationReproduction) -> Table:
 
 def write_eigenspace_report(result: EigenspaceReproduction, folder: Path) -> Path:
     """Figures 1 to 4 of the 1997 paper."""
-    drawn = {
-        "figure-1-reconstructions": (
-            _reconstructions(result),
-            "Figure 1. A training image, rebuilt from a basis of 20% and 10% of the image "
-            "count. The residual stands under each.",
-        ),
-        "figure-2-residual": (
-            _by_percent(result, "test_residual", "Mean residual"),
-            "Figure 2. The residual of the test images, as a fraction of full scale.",
-        ),
-        "figure-3-recognition": (
-            _by_percent(result, "recognition", "Recognised (%)"),
-            "Figure 3. Test images whose nearest training image in the basis is of their class.",
-        ),
-        "figure-4-time": (
-            _by_percent(result, "seconds", "Seconds"),
-            "Figure 4. One batch SVD, against adding every image in turn, on one core.",
-        ),
-    }
-    plots = [save_figure(figure, folder, name, text) for name, (figure, text) in drawn.items()]
+    caption = (
+        "Figure 1. A training image, rebuilt from a basis of 20% and 10% of the image count. The "
+        "residual stands under each."
+    )
+    plots = [save_figure(_reconstructions(result), folder, "figure-1-reconstructions", caption)]
+    for name, up, caption in _FIGURES_2_TO_4:
+        draws = [
+            partial(_plot, result, _UPDATES, "images", up, f"Basis of {p}%", percent=p)
+            for p in PERCENTS
+        ]
+        plots.append(save_chart(draws, folder, name, caption, height=2.2, columns=len(draws)))
     source = "Chandrasekaran, Manjunath, Wang, Winkeler and Zhang (1997), section 3.1"
     return _write(result, folder, "The eigenspace update against the batch SVD", source, plots)
 
@@ -116,20 +145,11 @@ def write_exploration_report(result: ExplorationReproduction, folder: Path) -> P
 
 def write_ilda_report(result: Reproduction, folder: Path) -> Path:
     """Figures 2 to 4 of the incremental LDA paper. Its 2 and 4 are one experiment on two sets."""
-    plots = [
-        save_figure(
-            _learning(result, "new instances", "images", "Training images"),
-            folder,
-            "new-instances",
-            "Figures 2 and 4. From two images of each class, one more of each at a time.",
-        ),
-        save_figure(
-            _learning(result, "new classes", "classes", "Classes"),
-            folder,
-            "new-classes",
-            "Figure 3. From two classes, one more at a time, tested on those learnt so far.",
-        ),
-    ]
+    plots = []
+    for added, across, caption in _LEARNING:
+        task = result, _DISCRIMINANTS, across, "recognition", f"Adding {added}"
+        draw = partial(_plot, *task, experiment=added)
+        plots.append(save_chart([draw], folder, file_stem(added), caption, height=2.6))
     source = "Skočaj, Uray, Leonardis and Bischof, section 5"
     return _write(result, folder, "Incremental LDA against batch LDA", source, [_VARIANTS, *plots])
 
@@ -164,31 +184,20 @@ def _reconstructions(result: EigenspaceReproduction) -> Figure:
     return figure
 
 
-@styled
-def _by_percent(result: Reproduction, name: str, label: str) -> Figure:
-    figure, row = panels(1, len(PERCENTS), sharey=True)
-    for axes, percent in zip(row, PERCENTS, strict=True):
-        _draw(axes, result, _UPDATES, "images", name, percent=percent)
-        axes.set(title=f"Basis of {percent}%", xlabel="Training images")
-    row[0].set_ylabel(label)
-    if name == "seconds":
-        row[0].set_ylim(bottom=0)
-    legend(figure, *row[0].get_legend_handles_labels())
-    return figure
-
-
-@styled
-def _learning(result: Reproduction, experiment: str, across: str, label: str) -> Figure:
-    figure, (axes,) = panels(height=2.6)
-    _draw(axes, result, _DISCRIMINANTS, across, "recognition", experiment=experiment)
-    axes.set(title=f"Adding {experiment}", xlabel=label, ylabel="Recognised (%)")
-    legend(figure, *axes.get_legend_handles_labels())
-    return figure
-
-
-def _draw(
-    axes: Any, result: Reproduction, looks: dict[str, Any], across: str, up: str, **where: Any
+def _plot(
+    result: Reproduction,
+    looks: dict[str, Any],
+    across: str,
+    up: str,
+    title: str,
+    ax: Axes,
+    **where: Any,
 ) -> None:
+    """A line for each method, through the rows that `where` chooses."""
     for method, look in looks.items():
-        axes.plot(*(column(result.rows, n, method=method, **where) for n in (across, up)), **look)
-    axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+        ax.plot(*(column(result.rows, n, method=method, **where) for n in (across, up)), **look)
+    if up == "seconds":
+        ax.update_datalim([(0, 0)], updatex=False)
+    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+    ax.set(title=title, xlabel=_AXES[across], ylabel=_AXES[up])
+    ax.legend()

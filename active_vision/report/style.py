@@ -1,7 +1,7 @@
 """How every figure looks, and how it is saved.
 
 Give `save_chart` functions that each draw on an `ax`. For a figure of another shape, decorate a
-function with `@styled`, start it with `panels`, and end with `save_figure`.
+function with `@styled`, and end with `save_figure`.
 """
 
 import logging
@@ -34,10 +34,9 @@ COLOURS = (BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY, INK, GREY)
 MARKERS = "osD^vPX*"
 WIDTH = 7.2  # inches: a journal page's two columns
 DPI = 160
-_LEGEND: dict[str, Any] = {"loc": "upper right", "columnspacing": 1.3, "handletextpad": 0.5}
 _KEY = 7  # letters: the width of a legend's symbol and the space round it
 _NAME = 40  # letters on one line of a legend
-_ROW = 0.18  # inches: the height of the legend that `panels` leaves room for
+_ROW = 0.18  # inches: the height of the legend that `_panels` leaves room for
 
 Draw = Callable[[Axes], object]
 
@@ -56,7 +55,9 @@ _RC: Any = {
     "font.size": 8.5,
     "grid.color": "#e6e8eb",
     "grid.linewidth": 0.6,
+    "legend.columnspacing": 1.3,
     "legend.frameon": False,
+    "legend.handletextpad": 0.5,
     "lines.linewidth": 1.3,
     "lines.markersize": 3.5,
     "svg.fonttype": "none",
@@ -70,28 +71,27 @@ _RC: Any = {
 styled = matplotlib.rc_context(_RC)
 
 
-def panels(
-    rows: int = 1, columns: int = 1, *, height: float = 2.2, width: float = WIDTH, **shared: Any
-) -> tuple[Figure, list[Any]]:
+def _panels(rows: int, columns: int, height: float) -> tuple[Figure, list[Any]]:
     """A figure and its axes, each `height` inches high, with room above for a legend.
 
     The margins are fixed, since Matplotlib's layout engines double the time to draw.
     """
     above, below, left, between = 0.62, 0.48, 0.68, 0.45
     total = above + below + rows * height + (rows - 1) * between
-    figure = Figure(figsize=(width, total))
+    figure = Figure(figsize=(WIDTH, total))
     figure.subplots_adjust(
-        left=left / width,
-        right=1 - 0.18 / width,
+        left=left / WIDTH,
+        right=1 - 0.18 / WIDTH,
         bottom=below / total,
         top=1 - above / total,
         hspace=between / height,
-        wspace=0.1 * columns / 2 if shared.get("sharey") else 0.12 * columns,
+        wspace=0.05 * columns,
     )
-    return figure, list(figure.subplots(rows, columns, squeeze=False, **shared).flat)
+    grid = figure.subplots(rows, columns, squeeze=False, sharex=True, sharey=True)
+    return figure, list(grid.flat)
 
 
-def legend(figure: Figure, handles: Sequence[Any], labels: Sequence[str]) -> None:
+def legend(figure: Figure, handles: Sequence[Any], labels: Sequence[str], loc: Any) -> None:
     """Above the panels, in as many rows as it needs. The figure grows to make room for them."""
     width, height = figure.get_size_inches()
     room = width / _letter_width()
@@ -99,7 +99,7 @@ def legend(figure: Figure, handles: Sequence[Any], labels: Sequence[str]) -> Non
     columns = len(labels) if sum(lengths) <= room else max(1, int(room / max(lengths)))
     rows = math.ceil(len(labels) / columns)
     keys = figure.legend(
-        handles, ["name"] * len(labels), ncols=math.ceil(len(labels) / rows), **_LEGEND
+        handles, ["name"] * len(labels), ncols=math.ceil(len(labels) / rows), loc=loc
     )
     _relabel(keys, labels)
     more = keys.get_window_extent().height / figure.dpi - _ROW
@@ -185,11 +185,10 @@ def _letter_width() -> float:
 
 
 @styled
-def chart(draws: Sequence[Draw], height: float, columns: int = 1, width: float = WIDTH) -> Figure:
-    """A panel for each function, with common scales and one legend. If narrow, in one column."""
-    columns = min(columns, len(draws)) if width > WIDTH / 1.5 else 1
-    rows = math.ceil(len(draws) / columns)
-    figure, grid = panels(rows, columns, height=height, width=width, sharex=True, sharey=True)
+def chart(draws: Sequence[Draw], height: float, columns: int = 1) -> Figure:
+    """A panel for each function, with common scales and one legend."""
+    columns = min(columns, len(draws))
+    figure, grid = _panels(math.ceil(len(draws) / columns), columns, height)
     keys: dict[str, Any] = {}
     for place, (draw, ax) in enumerate(zip(draws, grid, strict=False)):
         draw(ax)
@@ -205,8 +204,8 @@ def chart(draws: Sequence[Draw], height: float, columns: int = 1, width: float =
             ax.tick_params(labelbottom=True)
     for ax in grid[len(draws) :]:
         ax.remove()
-    if keys:
-        legend(figure, list(keys.values()), list(keys))
+    if keys:  # on the left, which a phone shows first
+        legend(figure, list(keys.values()), list(keys), "upper left")
     return figure
 
 

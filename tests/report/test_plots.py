@@ -72,10 +72,8 @@ def test_names_stay_whole_distinct_and_drawable(ax, tmp_path):
     assert labels[3] in ("4. 杯", r"4. \u676f")
     with warnings.catch_warnings(action="error"):  # as of a glyph that is missing
         ax.figure.savefig(tmp_path / "names.png")
-    narrow = style.chart(
-        [lambda ax: plots.plot_dimensions(Sweep(tmp_path, rows), ax)], 2, width=3.5
-    )
-    narrow.draw_without_rendering()
-    keys = narrow.legends[0].get_window_extent()
-    assert keys.x0 >= 0
-    assert keys.y0 >= narrow.axes[0].get_tightbbox().y1
+    whole = style.chart([lambda ax: plots.plot_dimensions(Sweep(tmp_path, rows), ax)], 2)
+    whole.draw_without_rendering()
+    keys = whole.legends[0].get_window_extent()
+    assert 0 <= keys.x0 < keys.x1 <= whole.bbox.x1
+    assert keys.y0 >= whole.axes[0].get_tightbbox().y1
