@@ -93,7 +93,9 @@ def measure(dialect: str, plan: dict[str, Any], live: bool) -> str:
         # The first look of a capture is its own. Every other look tests the rig.
         rig.watchdog.capture = lambda *pose: own.append(len(looks)) or capture(*pose)
         began = time.perf_counter()
-        run = explore(rig, out=folder / "run", on_capture=show, **plan)
+        run = explore(
+            rig, out=folder / "run", on_start=show and show.watch, on_capture=show, **plan
+        )
         total = time.perf_counter() - began
     waiting, testing = sum(moves + frames), sum(looks) - sum(looks[index] for index in own)
     return (

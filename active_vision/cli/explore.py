@@ -1,8 +1,8 @@
 """`explore`."""
 
 import sys
+from collections.abc import Sequence
 from contextlib import ExitStack
-from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +13,7 @@ from active_vision.cli.console import output_folder, print_json, print_table, pr
 from active_vision.errors import InputError
 
 if TYPE_CHECKING:
-    from active_vision.exploration import Capture
+    from active_vision.exploration import Capture, Explorer
     from active_vision.turntables import View
 
 
@@ -55,7 +55,7 @@ def explore(
     from active_vision.report.facts import run_facts, run_notes, verdict
     from active_vision.storage import prepare_folder
 
-    threshold, resume, done = how["threshold"], how["resume"], count(1)
+    threshold, resume = how["threshold"], how["resume"]
     # Before a video is decoded or a motor is woken.
     how["policy"] = make_policy(how["policy"])
     if threshold is not None:
@@ -70,13 +70,20 @@ def explore(
         if live:
             from active_vision.report.live import live_view
 
-            page = watching.enter_context(live_view(table.name, threshold, advice))
-            how["on_start"] = page.watch
+            page = watching.enter_context(live_view(table.name, advice))
         label = f"Exploring {table.name}"
         update = stack.enter_context(progress(label, how["views"], bar=not table.by_hand))
 
+        captures: Sequence[Capture] = ()  # with those of a resumed run
+
+        def on_start(explorer: "Explorer") -> None:
+            nonlocal captures
+            captures = explorer.scan.captures
+            if page:
+                page.watch(explorer)
+
         def on_capture(capture: "Capture", view: "View") -> None:
-            update(next(done), label=f"{capture.angle:5.1f}°  residual {capture.residual:.3f}")
+            update(len(captures), label=f"{capture.angle:5.1f}°  residual {capture.residual:.3f}")
             if page:
                 page(capture, view)
 
@@ -86,7 +93,7 @@ def explore(
                 page.doing = f"Verifying, at pose {done:,} of {total:,}"
 
         run = exploration.explore(
-            table, out=folder, on_capture=on_capture, on_verify=on_verify, **how
+            table, out=folder, on_start=on_start, on_capture=on_capture, on_verify=on_verify, **how
         )
         stack.close()
         from active_vision.report.run import write_run_report

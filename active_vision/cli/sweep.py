@@ -41,7 +41,7 @@ def demo(out: Path | None, jobs: int | None, as_json: bool) -> None:
     "--policies",
     metavar="P,P,...",
     default="doubling,every,refine,even",
-    help="Also random, or your own as FILE.py:Class or module:Class.",
+    help="Also morph, random, or your own as FILE.py:Class or module:Class.",
 )
 @opt.numbers("--views", metavar="N,N,...", help="Spend each of these numbers of captures.")
 @opt.count("--seeds", default=1, help="Repeat each run of a policy that has a seed, as random has.")

@@ -9,6 +9,7 @@ import numpy as np
 from active_vision.exploration import estimate, salience
 from active_vision.exploration.journal import Journal
 from active_vision.exploration.policies import Policy
+from active_vision.exploration.predictors import Prediction
 from active_vision.exploration.run import Run
 from active_vision.exploration.scan import Scan
 from active_vision.exploration.spacing import close_gaps
@@ -35,8 +36,7 @@ def conclude(
     expected = ResidualMap(poses[:, 0] % 360, poses[:, 1], residuals)
     # A probe can give away what evenly spaced captures of a repeating object hide.
     worst = float(max([expected.worst_residual, *map(eigenspace.residual, probes)]))
-    own_choice = policy.salient(scan)
-    salient = salience.select_predicted(scan, prediction) if own_choice is None else [*own_choice]
+    salient = choose_salient(scan, policy, prediction)
 
     shortfall, limit = None, stopped or policy.limit(scan)
     if stopped or (limit and worst > scan.threshold):
@@ -49,7 +49,7 @@ def conclude(
         # An eigenspace that holds made-up views is what its captures give by themselves.
         made_up = eigenspace.n_samples_seen_ > len(scan.captures)
         alone = residuals if made_up else views.fit(salient)[1] ** 0.5
-        if own_choice is None and alone.max() > max(scan.threshold, residuals.max()):
+        if alone.max() > max(scan.threshold, residuals.max()) and policy.salient(scan) is None:
             salient = salience.eliminate(scan, *views.fit([*range(len(scan.captures))]))
             alone = views.fit(salient)[1] ** 0.5
         angles, elevations = np.array(verifier.poses).T
@@ -85,6 +85,13 @@ def conclude(
         journal=journal,
         **record,
     )
+
+
+def choose_salient(scan: Scan, policy: Policy, prediction: Prediction | None = None) -> list[int]:
+    """The policy's own choice, or else captures that should meet the threshold by themselves."""
+    if (own := policy.salient(scan)) is not None:
+        return [*own]
+    return salience.select_predicted(scan, prediction or policy.predictor(scan, scan.space.poses))
 
 
 def _with_gaps_closed(scan: Scan, salient: list[int]) -> list[int]:

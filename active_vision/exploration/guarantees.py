@@ -14,12 +14,16 @@ from active_vision.exploration.spacing import farthest_first
 from active_vision.geometry import Pose
 
 
+def check_policy(policy: Policy, surface: bool, features: bool) -> None:
+    if isinstance(policy, Morph) and (surface or features):
+        what = "features" if features else "the sphere or a loose list of poses"
+        raise InputError(f"morph moves pixels along rings and arcs. For {what}, use refine.")
+
+
 def check_task(scan: Scan, policy: Policy, features: bool) -> None:
     """Refuse what this policy cannot do in this space, before anything moves."""
     views, space, threshold = scan.views, scan.space, scan.threshold
-    if isinstance(policy, Morph) and (space.surface or features):
-        what = "features" if features else "the sphere or a loose list of poses"
-        raise InputError(f"morph moves pixels along rings and arcs. For {what}, use refine.")
+    check_policy(policy, space.surface, features)
     if views is not None:
         if isinstance(policy, SalientOnly):
             raise InputError(

@@ -64,6 +64,8 @@ class Playback:
 
     def frames(self, step: float, elevation: float | None, size: int | None) -> Frames:
         SourceOptions(step=step)  # checks its range
+        if size is not None and not size >= 1:
+            raise InputError(f"size is {size}; give 1 pixel or more.")
         ring = self.rings[self._ring(elevation)]
         angles, shown = zip(*self._stand_ins(ring).items(), strict=True)
         model = shrink(shown[0].view.picture, size or math.inf)

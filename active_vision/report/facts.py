@@ -54,9 +54,10 @@ def run_facts(run: Run) -> dict[str, str]:
         "Dimension": str(run.dimension),
         "Worst residual, estimated": residual(run.estimated_worst_residual),
         "Worst residual, measured": measured and residual(measured.worst_residual),
+        # For morph the two are one figure, which the pictures do not reach without their morphs.
         "With the salient views alone": measured
-        and measured.worst_salient_residual is not None
-        and residual(measured.worst_salient_residual),
+        and measured.worst_salient_residual not in (None, measured.worst_residual)
+        and residual(measured.worst_salient_residual or 0),
     }
     return {label: value for label, value in facts.items() if isinstance(value, str)}
 

@@ -34,16 +34,15 @@ _FAREWELL = 10.0  # the longest wait for the tabs to fetch the ending
 
 
 class LivePage:
-    """What the page shows. Give it to `explore` as `on_capture`.
+    """What the page shows. Give it to `explore` as `on_capture`, and its `watch` as `on_start`.
 
     Attributes:
         doing: What the run is busy with.
         ending: How the run ended, once it has.
     """
 
-    def __init__(self, threshold: float | None) -> None:
+    def __init__(self) -> None:
         self.doing, self.ending = "The run is going on", dict[str, Any]()
-        self._threshold = threshold or math.nan
         self._captures: Sequence[Capture] = []
         self._scan: Scan | None = None
         self._keeps_salient_only = False
@@ -52,13 +51,10 @@ class LivePage:
         self._drawn, self._pictures = 0, list[str]()
 
     def watch(self, explorer: Explorer) -> None:
-        """As `on_start`, this adds the derived threshold and the captures of a resumed run."""
         self._scan, self._captures = explorer.scan, explorer.scan.captures
         self._keeps_salient_only = isinstance(explorer.policy, SalientOnly)
 
     def __call__(self, capture: Capture, view: View) -> None:
-        if not self._scan:
-            self._captures = [*self._captures, capture]
         self._latest = len(self._captures), view.picture
 
     def finish(self, run: Run, report: Path) -> None:
@@ -81,7 +77,7 @@ class LivePage:
                 self._pictures = [picture_uri(picture) for picture in (camera, *panels)]
             if self._keeps_salient_only:  # the others choose their salient views at the end
                 captures = [replace(capture, salient=capture.admitted) for capture in captures]
-            task = (self._threshold, False, False)
+            task = (math.nan, False, False)
             if scan:
                 task = scan.threshold, len(scan.elevations) > 1, scan.space.surface
             status = {"doing": self.doing, "finished": bool(ending), "ending": ending}
@@ -90,10 +86,10 @@ class LivePage:
 
 @contextmanager
 def live_view(
-    name: str = "object", threshold: float | None = None, advice: str = "", *, browser: bool = True
+    name: str = "object", advice: str = "", *, browser: bool = True
 ) -> Iterator[LivePage]:
     """Serve the page to this computer alone. `advice` says how to go on after an interruption."""
-    page = LivePage(threshold)
+    page = LivePage()
     html = render("live.html", title=name, advice=advice, panels=PANELS, salient=SALIENT)
     root = f"/{secrets.token_urlsafe(12)}/"  # keeps out other users, and other sites' scripts
     awaited: dict[str, float] = {}  # until when each tab may be expected to ask for the ending

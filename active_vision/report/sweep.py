@@ -70,7 +70,6 @@ class SweepReport:
         if None in group(sweep.rows, "views"):
             overview += [save_dimensions(sweep, self._folder), object_table(sweep)]
         overview += [save_policies(sweep, self._folder), policy_table(sweep)]
-        overview.append(Text(" ".join(map(explain_policy, group(sweep.rows, "policy")))))
         sections = [Section("Overview", overview)]
         sections += [
             Section(name, self._blocks[source])
@@ -78,15 +77,14 @@ class SweepReport:
             if source in self._blocks
         ]
         objects = "one object" if len(sweep.names) == 1 else f"{len(sweep.names)} objects"
-        summary = (
-            f"{len(sweep.rows):,} runs on {objects}, all of them in sweep.csv and captures.csv. "
-            "A residual is the root mean square of what the eigenspace cannot reconstruct, which "
-            "for ordinary pictures is a fraction of full scale. Each worst residual is measured "
-            "over every pose, captured or not."
-        )
         within = sum(row["worst_residual"] <= row["threshold"] for row in sweep.rows)
-        verdict = f"The threshold was reached in {within:,} of {len(sweep.rows):,} runs."
-        return write_page(self._folder, "Sweep", f"{verdict} {summary}", sections)
+        summary = (
+            f"The threshold was reached in {within:,} of {len(sweep.rows):,} runs on {objects}. "
+            "All of them are in sweep.csv and captures.csv. A residual is the root mean square of "
+            "what the eigenspace cannot reconstruct, which for ordinary pictures is a fraction of "
+            "full scale. Each worst residual is measured over every pose, captured or not."
+        )
+        return write_page(self._folder, "Sweep", summary, sections)
 
 
 def object_table(sweep: Sweep) -> Table:

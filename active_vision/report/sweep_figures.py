@@ -18,7 +18,7 @@ from active_vision.studies.object_study import Row
 from active_vision.studies.results import Sweep, group
 
 _MOST_NAMED = len(style.COLOURS)
-_BUILT_IN = ("doubling", "refine", "even", "every", "random")  # which keep their colours
+_BUILT_IN = ("doubling", "refine", "even", "every", "random", "morph")  # which keep their colours
 
 
 def plot_dimensions(sweep: Sweep, ax: Axes, policy: str | None = None) -> None:

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from active_vision.errors import ActiveVisionError, InputError
 from active_vision.exploration import Explorer, Run
+from active_vision.exploration.conclusion import choose_salient
 from active_vision.exploration.journal import Entry, Journal
 from active_vision.exploration.policies import Even, Random, explain_fault
-from active_vision.exploration.salience import select_predicted
 from active_vision.exploration.view_cache import ViewCache
 from active_vision.geometry import Pose
 from active_vision.geometry.pose import Vector, travel
@@ -22,8 +22,6 @@ from active_vision.studies.plan import Plan, Trial, by_nearness
 from active_vision.subspace import Eigenspace
 from active_vision.turntables import View, open_source
 from active_vision.turntables.sources import source_kind
-
-__all__ = ["ObjectStudy", "Plan", "Row", "study_source", "study_views", "take_views"]
 
 FORMAT = 2  # which adds the captures
 
@@ -132,11 +130,9 @@ def _examples(trials: list[Trial], derived: float) -> list[int]:
 
 
 def _captures(explorer: Explorer) -> Vector:
-    scan, policy = explorer.scan, explorer.policy
-    table = np.array([(c.angle, c.elevation, c.residual, c.admitted, False) for c in scan.captures])
-    if (salient := policy.salient(scan)) is None:  # as `result` would, but without its estimates
-        salient = select_predicted(scan, policy.predictor(scan, scan.space.poses))
-    table[list(salient), -1] = True
+    captures = explorer.scan.captures
+    table = np.array([(c.angle, c.elevation, c.residual, c.admitted, False) for c in captures])
+    table[choose_salient(explorer.scan, explorer.policy), -1] = True
     return table
 
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from active_vision.errors import InputError
 from active_vision.exploration import Explorer, Policy
 from active_vision.exploration.explorer import FeatureMap
+from active_vision.exploration.guarantees import check_policy
 from active_vision.exploration.policies import make_policy
 from active_vision.exploration.policies.base import SalientOnly
 from active_vision.exploration.threshold import check_threshold
@@ -84,6 +85,8 @@ class Plan:
             raise InputError(
                 f"The policies are called {names}. Give one or more, each with its own `name`."
             )
+        for policy in policies:  # before any source is rendered
+            check_policy(policy, bool(self.sphere), self.features is not None)
         if self.views and all(isinstance(policy, SalientOnly) for policy in policies):
             raise InputError(f"{names[0]} cannot spend a set number of views. Add refine or even.")
         if self.seeds > 1 and all(policy.seed is None for policy in policies):

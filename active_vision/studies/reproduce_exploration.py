@@ -80,9 +80,7 @@ def _measure(cache: ViewCache, explorer: Explorer) -> Row:
     even = Eigenspace().partial_fit(views[np.arange(kept) * len(views) // kept])
     # The update of section 2.1, which may drop a direction, with the tolerance advised in 2.2.
     threshold = explorer.scan.threshold
-    if (
-        kept <= len(Plan.starts) * claims.MOST_VIEWS
-    ):  # it is slow beyond, where no setting is judged
+    if kept <= len(Plan.starts) * claims.MOST_VIEWS:  # beyond, it is slow, and nothing is judged
         ranks = _ranks(views, threshold, threshold * np.sqrt(views.shape[1] / len(views)))
         row |= {"full_updates": len(ranks) - 1, "growing_updates": int(sum(np.diff(ranks) > 0))}
     return row | {

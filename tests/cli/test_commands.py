@@ -4,15 +4,17 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import nullcontext
 from unittest.mock import Mock
 
 import numpy as np
 import pytest
 
-from active_vision.cli import main
+from active_vision import RunError, explore
+from active_vision.cli import app, main
 from active_vision.cli.console import output_folder
 from active_vision.imaging.pictures import encode_png
-from tests.drum import photograph
+from tests.drum import Drum, photograph
 
 
 def test_explore_prints_json_alone_and_writes_its_files(command, tmp_path):
@@ -143,6 +145,18 @@ def test_a_run_cut_short_is_explained(tmp_path, monkeypatch, capsys, error, stat
     with pytest.raises(SystemExit, match=f"^{status}$"):
         main()
     assert said in capsys.readouterr().err
+
+
+def test_the_count_of_captures_goes_on_after_resume(tmp_path, monkeypatch):
+    with pytest.raises(RunError):
+        explore(Drum(step=10, fails_at=5), 0.05, "even", views=8, out=tmp_path)
+    update = Mock()
+    monkeypatch.setattr("active_vision.open_source", lambda *_, **__: Drum(step=10))
+    monkeypatch.setattr("active_vision.cli.explore.progress", lambda *_, **__: nullcontext(update))
+    monkeypatch.setattr("active_vision.report.run.write_run_report", Mock())
+    words = "explore drum --threshold 0.05 --policy even --views 8 --resume --out"
+    app([*words.split(), str(tmp_path)], standalone_mode=False)
+    assert [call.args[0] for call in update.call_args_list] == [6, 7, 8]
 
 
 def test_the_sphere_is_explored_verified_and_drawn(command, tmp_path):

@@ -7,6 +7,7 @@ from active_vision import Explorer, InputError, RunError, ViewSpace, explore, lo
 from active_vision.exploration import Morph, Morphing
 from active_vision.exploration.predictors import MorphRecord
 from active_vision.exploration.view_cache import ViewCache
+from active_vision.report.facts import run_facts
 from tests.drum import Drum
 from tests.exploration.curves import Painted, angles, laps, widest_gap
 
@@ -81,6 +82,7 @@ def test_only_captures_are_saved_as_views_and_all_of_them_are(tmp_path):
     run = explore(table, 0.01, "morph", out=tmp_path, verify=True)
     assert run.eigenspace.n_samples_seen_ > len(run.captures) == len(run.kept)
     assert run.verification.worst_salient_residual == run.verification.worst_residual
+    assert "With the salient views alone" not in run_facts(run)
     with open_source(tmp_path) as saved:
         assert sorted(saved.stops()) == sorted(angles(run))
     assert load_run(tmp_path).dimension == run.dimension

@@ -101,6 +101,8 @@ def test_what_cannot_be_shown_is_refused(run):
         run.view_at(float("nan"))
     with pytest.raises(InputError):
         run.turn(0)
+    with pytest.raises(InputError, match="size is 0"):
+        run.turn(size=0)
     with pytest.raises(InputError, match="ring or an arc"):
         run_on(ViewSpace.sphere(0, 40, 10), views=6).view_at(0)
 
@@ -148,6 +150,7 @@ def test_made_up_views_are_marked_and_never_read_back_as_captures(run, tmp_path,
     assert np.array_equal(Image.open(tmp_path / "turn" / rows[3]["file"]), orbit(30))
     with open_source(tmp_path / "turn") as table:
         assert list(table.stops(0)) == list(range(0, 360, 30))
+        assert "made_up" in table.notes[0]
     assert len(list((tmp_path / "run/views").glob("*.png"))) == 12
     with pytest.raises(InputError):
         render_run(run, tmp_path / "run/views")

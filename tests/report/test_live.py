@@ -49,7 +49,7 @@ def ending(page):
 
 def test_the_page_follows_the_scan_and_only_its_address_opens_it(caplog):
     states = []
-    with live_view("drum", 0.1, browser=False) as show:
+    with live_view("drum", browser=False) as show:
         url = caplog.records[-1].args[0]
 
         def on_capture(capture, view):
@@ -58,7 +58,7 @@ def test_the_page_follows_the_scan_and_only_its_address_opens_it(caplog):
                 states.append(json.load(fetch(url + "state")))
 
         assert json.load(fetch(url + "state"))["captures"] == []
-        run = explore(Drum(), 0.1, "even", views=4, on_capture=on_capture)
+        run = explore(Drum(), 0.1, "even", views=4, on_start=show.watch, on_capture=on_capture)
         root = url.rsplit("/", 2)[0]
         for elsewhere in (root + "/", root + "/state", url + "page.html"):
             with pytest.raises(HTTPError, match="404"):

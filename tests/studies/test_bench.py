@@ -183,6 +183,7 @@ def test_a_policy_that_never_ends_is_stopped():
         ({"views": [2.5]}, "whole numbers"),
         ({"views": 12}, "a list of numbers"),
         ({"views": [5], "policies": ["every"]}, "cannot spend"),
+        ({"sphere": [0, 30], "policies": ["morph"]}, "rings and arcs"),
         ({"seeds": 0}, "whole numbers"),
         ({"seeds": 2}, "no policy has one"),
         ({"policies": ["missing.py:Mine"]}, "missing.py"),

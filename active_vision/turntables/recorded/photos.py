@@ -57,7 +57,9 @@ class Photos(Recording):
         if poses:
             paths, angles, elevations = _arrange(table or Path(source), poses)
             if unlisted := [path.name for path in listed if path not in poses]:
-                notes.append(f"The table has no row for {some(unlisted)}: left out.")
+                notes.append(
+                    f"The table has no row for {some(unlisted)}, or one marked made_up: left out."
+                )
         else:
             paths = one_series(listed)
             notes += check_degrees(paths) if options.arc is None else []
