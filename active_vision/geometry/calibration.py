@@ -181,7 +181,8 @@ def _with_lens(rows: Array, tracks: Tracks, turn: Turn, noise: float) -> Array:
     if abs(free[0, SHIFT]) > (least := least * np.exp(rows[0, FOCAL])):
         start = free if bent else rows
         shifted, _, spread = _jackknife(start, _slots(turn, True, [*lens, SHIFT]), tracks, noise)
-        if abs(shifted[0, SHIFT]) > max(least, 3 * spread[0, SHIFT]):
+        proof = 2 if off_centre(shifted) else 3  # standard errors; to refuse is the safer mistake
+        if abs(shifted[0, SHIFT]) > max(least, proof * spread[0, SHIFT]):
             return shifted
     return adjust(rows, _slots(turn, True, lens), tracks, noise).rows if bent else rows
 
