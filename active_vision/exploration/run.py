@@ -20,6 +20,7 @@ from active_vision.imaging.pictures import Image, Mask, encode_lossless, encode_
 from active_vision.storage import PathLike, load_json, reading, save_json
 from active_vision.subspace import Eigenspace
 from active_vision.tables import write_csv
+from active_vision.turntables.sources import file_reader
 
 FORMAT = 1
 
@@ -207,7 +208,8 @@ class Run:
             origin = view.origin
             if entry["image"] and journal.folder:
                 path = journal.folder.parent / "views" / Path(entry["image"]).name
-                view = view.replace(picture=SavedPicture(path), path=path)
+                picture = file_reader(record["source"], path) or SavedPicture(path)
+                view = view.replace(picture=picture, path=path)
                 if entry.get("mask"):
                     mask = journal.folder.parent / "masks" / Path(entry["mask"]).name
                     view = view.replace(mask=partial(_read_mask, mask))

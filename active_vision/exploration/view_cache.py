@@ -118,7 +118,13 @@ class ViewCache:
         vectors = self.coordinates if explorer.policy.linear else self.vectors
         captures, most = explorer.scan.captures, _MOST_VISITS * len(space)
         while (pose := explorer.ask()) is not None:
-            pose = pose if pose in self.views else space[space.nearest(pose)]
+            if pose not in self.views:
+                asked, pose = pose, space[space.nearest(pose)]
+                if not space.surface and abs(asked.elevation - pose.elevation) > 1:
+                    raise InputError(
+                        f"{explorer.policy.name} asks for elevation {asked.elevation:g}, and this "
+                        f"sweep has views at {pose.elevation:g}. To let it tilt, sweep a sphere."
+                    )
             explorer.record(view := self.views[pose], view.picture, vectors[pose])
             if len(captures) > most:
                 raise InputError(

@@ -1,10 +1,13 @@
 """From what a user types to an open turntable."""
 
 import glob
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from active_vision.errors import InputError
+from active_vision.imaging.pictures import Picture
 from active_vision.storage import PathLike
 from active_vision.turntables.builtin import builtin_scenes
 from active_vision.turntables.options import Kind, SourceOptions
@@ -60,6 +63,15 @@ def source_files(source: PathLike) -> list[Path]:
 
         return simulated.source_files(Path(source))
     return [] if kind == "scene" else [Path(source)]
+
+
+def file_reader(description: Mapping[str, Any], path: Path) -> Callable[[], Picture] | None:
+    """Reads a copy of one of a source's own pictures as the source did, if it has such files."""
+    if description.get("kind") != "photos":
+        return None
+    from active_vision.turntables.recorded.pictures import read_picture
+
+    return partial(read_picture, path)
 
 
 def open_source(source: PathLike, **options: Any) -> Turntable:

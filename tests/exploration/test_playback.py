@@ -128,6 +128,18 @@ def test_the_turn_has_the_originals_size_and_colour():
     assert next(iter(run.turn(size=50))).picture.shape == (50, 50, 3)
 
 
+def test_what_a_photos_transparency_hides_stays_hidden_in_a_loaded_run(tmp_path):
+    for angle in range(0, 360, 30):
+        shown = orbit(angle)[..., :1] > 40
+        rgba = np.where(shown, np.dstack([orbit(angle), 255 * shown]), [255, 0, 255, 0])
+        Image.fromarray(rgba.astype(np.uint8)).save(tmp_path / f"{angle}.png")
+    with open_source(tmp_path, arc=360) as table:
+        run = explore(table, policy="even", views=4, out=tmp_path / "run")
+    for fresh, loaded in zip(run.turn(45), load_run(tmp_path / "run").turn(45), strict=True):
+        assert np.array_equal(loaded.picture, fresh.picture)
+        assert not loaded.picture[0].any()
+
+
 def test_a_twin_stands_in_for_a_capture_whose_original_was_not_saved(tmp_path):
     class Twice(Drum):
         def capture(self, angle, elevation=None):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
-from active_vision import InputError, Plan, Policy, View, explore, load_sweep, sweep
+from active_vision import InputError, Move, Plan, Policy, View, explore, load_sweep, sweep
 from active_vision.exploration.policies import Random, make_policy
 from active_vision.exploration.view_cache import ViewCache
 from active_vision.plots import plot_dimensions, plot_policies
@@ -174,6 +174,15 @@ def test_a_policy_that_never_ends_is_stopped():
 
     with pytest.raises(InputError, match="without stopping"):
         study_views(ViewCache.take(Drum(step=30)), Plan(starts=[0], policies=[Endless()]), False)
+
+
+def test_a_policy_that_leaves_the_ring_is_not_given_another_view_in_silence():
+    class Climber(Policy):
+        def moves(self, scan):
+            yield from (0, Move(90, 45))
+
+    with pytest.raises(InputError, match="elevation 45, and this sweep has views at 0"):
+        study_views(ViewCache.take(Drum(step=30)), Plan(starts=[0], policies=[Climber()]), False)
 
 
 @pytest.mark.parametrize(
