@@ -19,7 +19,7 @@ _VARIABLE = "ACTIVE_VISION_MEMORY_GB"
 _FIXED, _FOR_EACH_VALUE = 0.4e9, 200  # bytes for the libraries, the renderer and the report
 _COPIES = 2  # of the basis, while it moves to a larger array
 _COPIES_TO_FINISH = 12  # a policy's own `finish` fits again, in double precision
-_COPIES_TO_MORPH = 85  # and `morph` adds six made-up views for each capture
+_COPIES_TO_MORPH = 24  # and `morph` keeps two or three components for each capture
 
 
 def precision(scan: Scan, vector: Held) -> np.dtype[Any]:
