@@ -29,9 +29,10 @@ def write_export_report(
     notes: Sequence[str],
 ) -> Path:
     """Write `report.html`. `rows` are those of `views.csv`; `pictures` are RGBA."""
+    columns = "file", "error_px", "angle", "elevation", "source_angle", "source"
     table = Table(
-        ["File", "Angle", "Elevation", "The source's angle", "Error, px", "From"],
-        [["" if cell is None else str(cell) for cell in row.values()] for row in rows],
+        ["File", "Error, px", "Angle", "Elevation", "The source's angle", "From"],
+        [["" if row[key] is None else str(row[key]) for key in columns] for row in rows],
         "A view's error is the median distance from a point's projection to where it was seen.",
     )
     links = [f"images/{quote(file, errors='surrogateescape')}" for file in pictures]
