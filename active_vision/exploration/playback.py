@@ -8,16 +8,18 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from active_vision.errors import InputError
 from active_vision.exploration.capture import Capture
 from active_vision.exploration.turn import Turn
-from active_vision.geometry import ViewSpace
+from active_vision.geometry import ViewSpace, shorter_turn
 from active_vision.geometry.pose import HAIR
 from active_vision.imaging.pictures import Image, Picture, full_scale, shrink, working_image
 from active_vision.turntables import SourceOptions
 
 _TWINS = 0.25  # of the threshold; views that differ by more are not the same to the eye
+_NEAR = 0.1  # degrees; a capture this near to a frame takes its place, since a rig is not exact
 
 
 class Frame(NamedTuple):
@@ -90,7 +92,7 @@ class Playback:
             space = ViewSpace.arc(turn.angles[0], turn.angles[-1], step)
         else:
             space = ViewSpace([(angles[0], 0)])
-        return Frames([pose.angle for pose in space], make)
+        return Frames(snapped(space.poses[:, 0] % 360, angles, min(_NEAR, step / 4)), make)
 
     def _ring(self, elevation: float | None) -> float:
         for ring in self.rings:
@@ -111,3 +113,10 @@ class Playback:
             twins[angle], apart[angle] = others[int(np.argmin(norms))], min(norms)
         limit = max(_TWINS * self.threshold * kept[0].image.size ** 0.5, min(apart.values()))
         return {angle: twin for angle, twin in twins.items() if apart[angle] <= limit}
+
+
+def snapped(angles: ArrayLike, marks: Sequence[float], within: float) -> list[float]:
+    """Each angle gives way to a mark that is less than `within` degrees from it."""
+    apart = abs(shorter_turn(np.subtract.outer(angles, marks)))
+    nearest = np.take(marks, apart.argmin(axis=1)) % 360
+    return list(dict.fromkeys(np.where(apart.min(axis=1) < within, nearest, angles).tolist()))

@@ -5,11 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from active_vision.exploration import Run
+from active_vision.exploration.playback import snapped
 from active_vision.exploration.threads import one_blas_thread
-from active_vision.geometry import shorter_turn
 from active_vision.report import run_figures, sheets, sphere_figure
 from active_vision.report.facts import explain_policy, run_facts, run_notes, verdict
 from active_vision.report.page import Block, Facts, Section, Table, Text, picture_uri, write_page
@@ -72,11 +70,9 @@ def _turn(run: Run) -> dict[str, Any] | None:
     turn, ring = run.turn(_TURN_STEP), run.elevations[0]
     fixed = [c.angle for c in run.kept if run.journal.entries[c.entry].asked.elevation == ring]
     fixed += [turn.angles[0]] if run.whole_turn else [turn.angles[0], turn.angles[-1]]
-    apart = abs(shorter_turn(np.subtract.outer(turn.angles, fixed)))
-    angles = np.where(apart.min(axis=1) < _SNAP, np.take(fixed, apart.argmin(axis=1)), turn.angles)
     frames = [
         {"angle": angle, "captured": captured, "picture": picture_uri(picture, quality=75)}
-        for angle, picture, captured in map(turn.make, dict.fromkeys(angles.tolist()))
+        for angle, picture, captured in map(turn.make, snapped(turn.angles, fixed, _SNAP))
     ]
     return {"frames": frames, "whole": run.whole_turn, "ring": ring, "rings": len(run.elevations)}
 

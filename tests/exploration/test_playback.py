@@ -88,6 +88,15 @@ def test_an_arc_across_zero_ends_where_its_captures_do(tmp_path):
             run.view_at(180)
 
 
+def test_a_turn_shows_the_captures_of_a_table_that_stops_slightly_off():
+    explorer, misses = Explorer(ViewSpace.ring(), 0.01, "even", views=4), [0, 0.04, -0.05, 0.5]
+    while (pose := explorer.ask()) is not None:
+        explorer.tell(orbit(pose.angle), Pose(pose.angle + misses.pop(0), 0))
+    frames = list(explorer.result().turn(90))
+    assert [frame.angle for frame in frames] == pytest.approx([0, 90.04, 179.95, 270])
+    assert [frame.captured for frame in frames] == [True, True, True, False]
+
+
 def test_each_ring_is_morphed_by_itself():
     run = run_on(ViewSpace.ring(elevation=[0, 20]), views=24)
     assert rms(run.view_at(10) - grey(orbit(10))) < 0.005
