@@ -18,8 +18,9 @@ from scripts.tables import print_table
 
 PROMISE = ("Within the threshold", "Largest overshoot")
 RINGS = {
-    "Simulated, unseen": objects.UNSEEN,
-    "COIL, unseen": objects.UNSEEN_PHOTOS,
+    "Simulated, fresh": objects.FRESH,
+    "Simulated, held out": objects.UNSEEN,
+    "COIL, held out": objects.UNSEEN_PHOTOS,
     "Simulated, tuning": objects.TUNING,
     "COIL, tuning": objects.TUNING_PHOTOS,
 }
@@ -59,7 +60,8 @@ def fewest_even(cache, threshold, start):
 
 
 def ring_runs(source):
-    cache = objects.take_views(source)
+    source, up = source if isinstance(source, tuple) else (source, None)
+    cache = objects.take_views(source, False, up)
     for threshold, start, _ in objects.ring_cases(cache):
         case = {name: summary(cache, threshold, name, start) for name in ("doubling", "refine")}
         count = case["refine"]["captures"]
@@ -124,10 +126,10 @@ def rings():
     rows = []
     for name, cases in (groups | {"The gear, a tuning object": [*ring_runs("gear")]}).items():
         name = f"{name} ({len(cases)} runs)"
-        for policy in labels if "unseen" in name else ["refine"]:
+        for policy in labels if "tuning" not in name else ["refine"]:
             saving = ratio(cases, "captures", "doubling", policy)
             rows.append([name, labels[policy], saving, *promise(cases, policy)])
-        if "unseen" in name:
+        if "tuning" not in name:
             saving = ratio(cases, "captures", "doubling", "hindsight")
             rows.append([name, "even, count chosen with hindsight", saving, "100%", "none"])
     caches = map(objects.take_views, objects.UNSEEN_PHOTOS)
@@ -137,16 +139,16 @@ def rings():
         for threshold, start, count in objects.ring_cases(cache, starts=range(0, 360, 35))
     ]
     name, saving = (
-        f"COIL, unseen, from 11 starts ({len(cases)} runs)",
+        f"COIL, held out, from 11 starts ({len(cases)} runs)",
         ratio(cases, "captures", "doubling", "refine"),
     )
-    rows.insert(8, [name, "refine", saving, *promise(cases, "refine")])
+    rows.insert(12, [name, "refine", saving, *promise(cases, "refine")])
     print_table(
         "Captures on a ring",
         ["Objects", "Policy", "Times fewer captures than doubling", *PROMISE],
         rows,
     )
-    unseen = {name: cases for name, cases in groups.items() if "unseen" in name}
+    unseen = {name: cases for name, cases in groups.items() if "tuning" not in name}
     print_judgement("refine's estimate and salient views on a ring", unseen)
     rows = [
         [

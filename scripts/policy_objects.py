@@ -38,10 +38,12 @@ SCENES = "duck gear penguin robot rocket teapot toadstool train twin-a vase".spl
 # A number is the seed of a random toy.
 TUNING = [*MESHES, BULLET / "soccerball.obj", BULLET / "cube.obj", *SCENES, *range(5)]
 TUNING_PHOTOS = coil(1)
-# Nothing was fitted to these, and they chose between no designs.
+# Nothing was fitted to these, but on rings they showed how cautious refine has to be.
 UNSEEN_MESHES = sorted(DATA.glob("meshes-for-reporting/*/*.obj"))
 UNSEEN_TOYS = [*range(200, 208)]
 UNSEEN = [*UNSEEN_MESHES, *UNSEEN_TOYS]
+# These were first explored after that: the same meshes laid on their sides, and more toys.
+FRESH = [*((mesh, "x") for mesh in UNSEEN_MESHES), *((seed, None) for seed in range(300, 308))]
 UNSEEN_PHOTOS = coil(2)
 
 
@@ -76,7 +78,7 @@ def take_pixels(source):
 @remembered
 def take_views(source, sphere=False, up=None):
     """Only coordinates are kept, which is all that a linear policy needs."""
-    cache = render(source, True, up) if sphere else take_pixels(source)
+    cache = render(source, sphere, up) if sphere or up else take_pixels(source)
     views = {
         pose: view.replace(picture=cache.coordinates[pose]) for pose, view in cache.views.items()
     }
