@@ -170,7 +170,8 @@ def rings():
 
 
 def morph_runs(source, shares=None):
-    cache = objects.take_pixels(source)
+    is_fresh = isinstance(source, tuple)
+    cache = objects.render(source[0], up=source[1]) if is_fresh else objects.take_pixels(source)
     for threshold, start, _ in objects.ring_cases(cache, shares=shares):
         case = {name: summary(cache, threshold, name, start) for name in ("doubling", "refine")}
         case["morph"] = morphed(cache, threshold, "morph", start)
@@ -206,13 +207,12 @@ def morph():
     groups = {
         name: [case for source in sources for case in morph_runs(source, shares)]
         for name, sources, shares in (
-            ("Scanned meshes", objects.UNSEEN_MESHES, None),
-            ("Toys", objects.UNSEEN_TOYS, None),
-            ("COIL", objects.UNSEEN_PHOTOS, None),
-            ("COIL at 0.4 and 0.3", objects.UNSEEN_PHOTOS, (0.4, 0.3)),
+            ("Simulated, fresh", objects.FRESH, None),
+            ("Scanned meshes, held out", objects.UNSEEN_MESHES, None),
+            ("COIL, held out", objects.UNSEEN_PHOTOS, None),
+            ("The same at 0.4 and 0.3", objects.UNSEEN_PHOTOS, (0.4, 0.3)),
         )
     }
-    groups = {"Simulated": groups["Scanned meshes"] + groups["Toys"]} | groups
     header = ["Objects", "Times fewer captures than doubling", "Than refine", *PROMISE]
     header += ["refine within", "Dimension over doubling's, median", "Mean error of `view_at`"]
     rows = [

@@ -40,11 +40,11 @@ _DOUBT = 2  # the mean of the errors starts from this many that were as expected
 class Morphing(NamedTuple):
     """A predictor for rings and arcs. scripts/fit_morphing.py fits its constants."""
 
-    scale: float = 1.75
-    unexplained: float = 0.56
-    hardness: float = 0.2
-    swerve: float = 0.81
-    typical: float = 0.86
+    scale: float = 1.85
+    unexplained: float = 0.52
+    hardness: float = 0.18
+    swerve: float = 0.83
+    typical: float = 0.81
 
     def __call__(self, scan: Scan, poses: Poses) -> Prediction:
         linear = GaussianProcess()(scan, poses)
