@@ -7,6 +7,7 @@ import tempfile
 import time
 import tracemalloc
 from copy import deepcopy
+from dataclasses import replace
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -51,6 +52,11 @@ def calls(size, folder):
         yield "`explore`, 24 views", partial(explore, table, views=24)
         yield "The same, saved", lambda: explore(table, views=24, out=next(folders))
         yield "`load_run`", partial(load_run, folder / f"run-{size}-0")
+        yield "`explore`, 24 views, `morph`", partial(explore, table, policy="morph", views=24)
+        run = explore(table, views=24)
+        yield "`view_at`, in a new gap", lambda: replace(run).view_at(7.5)
+        yield "`view_at`, in that gap again", partial(run.view_at, 7.5)
+        yield "`turn`, 72 pictures", lambda: sum(1 for _ in run.turn(5))
 
         space, path = Eigenspace(max_rank=20).partial_fit(x), folder / "model.npz"
         yield "`Eigenspace`: fit 108", lambda: Eigenspace(max_rank=20).partial_fit(x).components_

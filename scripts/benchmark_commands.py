@@ -14,9 +14,7 @@ from pathlib import Path
 import psutil
 
 DATA = Path(os.environ["ACTIVE_VISION_DATA"]).resolve() / "data"
-NAMES = ("Android_Figure_Panda", "BUNNY_RACER", "Dino_3", "SCHOOL_BUS", "Schleich_Hereford_Bull")
-MESHES = [DATA / "meshes" / name / "model.obj" for name in NAMES]
-MESHES.append(DATA / "meshes/mustard_bottle/textured.obj")
+MESHES = sorted(DATA.glob("meshes-for-reporting/*/model.obj"))[:6]
 COMMAND = [sys.executable, "-m", "active_vision"]
 PLAIN = [sys.executable, Path(__file__).with_name("plain_pybullet.py")]
 THRESHOLDS = "0.015,0.02,0.025,0.03,0.04,0.05,0.06,0.08"
@@ -100,8 +98,9 @@ def peers():
 
 
 def commands():
-    mesh, photos = MESHES[2], DATA / "photos"
+    mesh, photos = MESHES[3], DATA / "photos"
     coil = [photos / f"coil-20/obj{number}__*" for number in range(1, 21)]
+    morph = ["explore", mesh, "--policy", "morph", "--size"]
     jobs = {
         "`demo`": ["demo"],
         "`explore`, 72 photos of 128 x 128": ["explore", coil[0]],
@@ -110,13 +109,21 @@ def commands():
         "`explore`, a mesh": ["explore", mesh],
         "`explore`, a mesh, `--size 400`": ["explore", mesh, "--size", 400],
         "`explore`, a mesh, `--verify`": ["explore", mesh, "--verify"],
-        "`explore`, a mesh, `--verify --step 0.1`": ["explore", mesh, "--verify", "--step", 0.1],
+        "`explore`, a mesh, `--sphere 0,75`": ["explore", mesh, "--sphere", "0,75"],
+        "`explore`, a mesh, `morph`, `--size 40`": [*morph, 40, "--out", "small"],
+        "`explore`, a mesh, `morph`": [*morph, 128, "--out", "usual"],
+        "`explore`, a mesh, `morph`, `--size 400`": [*morph, 400, "--out", "large"],
+        "`render` that run: 360 views of 80 x 80": ["render", "small", "--step", 1],
+        "The same at 256 x 256": ["render", "usual", "--step", 1],
+        "The same at 800 x 800": ["render", "large", "--step", 1],
+        "`export`, a mesh": ["export", mesh],
+        "`export`, 36 photos of 1280 x 960": ["export", photos / "squirrel"],
         "`sweep`, 2 photo folders": ["sweep", *coil[:2]],
         "`sweep`, 20 photo folders": ["sweep", *coil],
         "`sweep`, a mesh": ["sweep", mesh],
+        "`sweep`, a mesh, `morph`": ["sweep", mesh, "--policies", "morph"],
         "`render`, 36 views": ["render", mesh, "--step", 10],
         "`render`, 360 views": ["render", mesh, "--step", 1],
-        "`render`, 3,600 views": ["render", mesh, "--step", 0.1],
         "`enroll`, 72 photos": ["enroll", "gallery.npz", "duck", coil[0]],
         "`enroll`, a mesh": ["enroll", "gallery.npz", "dino", mesh],
         "`recognize`, 1 picture": ["recognize", "gallery.npz", photos / "coil-20/obj1__3.png"],
@@ -124,6 +131,7 @@ def commands():
         "`identify`, a mesh": ["identify", "gallery.npz", mesh],
         "`forget`": ["forget", "gallery.npz", "dino"],
         "`reproduce eigenspace`, ORL": ["reproduce", "eigenspace", photos / "orl"],
+        "`reproduce exploration`, a mesh": ["reproduce", "exploration", mesh],
         "`reproduce ilda`, COIL-20": ["reproduce", "ilda", photos / "coil-20"],
     }
     print("| Command | Seconds | Peak memory (MB) |\n| --- | --- | --- |")
