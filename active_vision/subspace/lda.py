@@ -79,10 +79,13 @@ class IncrementalLDA(Model):
             self._start(samples.mean(axis=0, dtype=np.float64).astype(samples.dtype))
         self._basis.scale = max(self._basis.scale, length)
         step = max(BLOCK, self._dimension)
-        if self.energy is not None and self._k is None:
-            step = len(samples)  # the starting model chooses k, so it must be whole
+        # A model that chooses k must be whole. Narrow rows cost less in one truncation than many.
+        choosing = self.energy is not None and self._k is None
+        whole = choosing or samples.shape[1] ** 3 < len(samples) * step**2
         for start in range(0, len(samples), step):
-            self._update(samples[start : start + step], labels[start : start + step])
+            self._add(samples[start : start + step], labels[start : start + step])
+            if not whole or start + step >= len(samples):
+                self._settle()
         return self
 
     def predict(self, x: ArrayLike) -> Any:
@@ -182,19 +185,20 @@ class IncrementalLDA(Model):
         self._origin = origin  # the mean as it was at the last truncation
         self._basis = Basis(len(origin), origin.dtype)
 
-    def _update(self, block: Array, labels: list[Hashable]) -> None:
-        numbers, scatter = self._numbers, self._scatter
-        classes = np.array([numbers.setdefault(label, len(numbers)) for label in labels])
-        scatter.add(self._basis.extend(block - self._origin), classes)  # steps 1 to 5
+    def _add(self, block: Array, labels: list[Hashable]) -> None:
+        classes = np.array([self._numbers.setdefault(y, len(self._numbers)) for y in labels])
+        self._scatter.add(self._basis.extend(block - self._origin), classes)  # steps 1 to 5
         self.n_samples_seen_ += len(block)
         self._dimension = min(self._dimension + len(block), len(self._basis))
+
+    def _settle(self) -> None:
         # Fixed before truncating, so that truncation leaves the classifier as it is (equation 3).
-        self._ridge = scatter.ridge(self.shrinkage / max(self._dimension, 1))
+        self._ridge = self._scatter.ridge(self.shrinkage / max(self._dimension, 1))
         self._cache = {}
         if self.energy is not None and self._k is None:
-            energies = scatter.principal_axes()[0].cumsum()
+            energies = self._scatter.principal_axes()[0].cumsum()
             self._k = int((energies < self.energy * energies.max(initial=0)).sum()) + 1
-        size = self.k_ + len(numbers) - 1
+        size = self.k_ + len(self._numbers) - 1
         if self._dimension > size + (0 if self.eager else spare_room(size)):
             self._truncate(self._kept_axes(size))
 

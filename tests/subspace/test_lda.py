@@ -107,6 +107,15 @@ def test_equals_batch_lda_while_nothing_is_truncated(seed, block):
     assert_same_up_to_sign(lda.transform(x), Algorithm1(x, y, "ILDAaPCA", k=99).transform(x))
 
 
+def test_many_narrow_rows_are_truncated_once_and_classify_as_batch_lda():
+    random = np.random.default_rng(0)
+    labels = np.arange(3000) // 1000
+    samples = random.normal(size=(3000, 60)) + random.normal(size=(3, 60))[labels]
+    cut, whole = (IncrementalLDA(k=k).partial_fit(samples, labels) for k in (4, 60))
+    assert (cut.rank, whole.rank) == (6, 60)
+    assert_allclose(cut.decision_function(samples), whole.decision_function(samples), atol=1e-6)
+
+
 def test_its_views_of_the_classifier_agree():
     x, y = rows(clusters(6, 20, 80, spread=3))
     lda = IncrementalLDA(k=4).partial_fit(x[::2], y[::2])
