@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from active_vision.errors import InputError
-from active_vision.imaging.masks import object_masks
+from active_vision.imaging.masks import moving_pixels, object_masks
 from active_vision.imaging.pictures import Mask, Picture, as_rgb8, shrink
 
 SIZE = 256  # pixels along the longer side of a mask, at most
@@ -25,6 +25,9 @@ def find_masks(turn: Sequence[Picture]) -> list[Mask]:
         plain = np.array(object_masks(small, _plain_backdrop(small[0])))
         if plain[:, :, [0, -1]].mean() < 0.3 or not width:
             masks = plain
+    elif len(turn) == 2:  # too few to uncover the table, so keep what changed, if that is most
+        changed = masks & moving_pixels([np.divide(each, 255, dtype="f4") for each in small])
+        masks = changed if changed.sum() > masks.sum() / 2 else masks
     return [mask if mask.any() else masks.any(axis=0) for mask in masks]
 
 
