@@ -1,8 +1,9 @@
 """Local features of a small picture of 8-bit RGB. Most are ratios, which exposure hardly changes.
 
-Recognition's words and network are fitted to these: after a change, run scripts/fit_recognition.py.
+Recognition is fitted to these: after a change, run scripts/fit_recognition.py.
 """
 
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
@@ -10,10 +11,11 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from active_vision.imaging.pictures import Image, Mask, Picture
+from active_vision.imaging.pictures import BT601, Image, Mask, Picture
 
 # Rows: the mean of red, green and blue, in which a blue object is not dark; two opponent colours.
 OPPONENTS = np.array([[1 / 3, 1 / 3, 1 / 3], [0.707, -0.707, 0], [0.408, 0.408, -0.816]])
+LUMINANCE_CHROMA = np.array([BT601, *OPPONENTS[1:]])
 # The 15 slowest cosines on a patch of 6 x 6. The first gives its mean.
 _WAVES = np.cos(np.pi * np.outer(range(6), np.arange(6) + 0.5) / 6) / np.c_[[6] + [18**0.5] * 5]
 _COSINES = np.array([np.kron(_WAVES[i], _WAVES[j]) for i in range(5) for j in range(5 - i)], "f4")
@@ -29,14 +31,16 @@ def planes(frame: Picture, gain: float = 1.0) -> Any:
     return level + 20, u, v
 
 
+def once_a_frame(describe: Callable[[Picture], Image]) -> Callable[[Picture], Image]:
+    """Keep the last answers, since a picture is described to name it and again for each check."""
+    kept = lru_cache(4)(lambda raw, size: describe(np.frombuffer(raw, np.uint8).reshape(size)))
+    return lambda frame: kept(frame.tobytes(), frame.shape)
+
+
+@once_a_frame
 def patches(frame: Picture) -> Image:
     """A row for every second pixel: its patch's brightness, then 14 of pattern and 6 of colour."""
-    return _patches(frame.tobytes(), frame.shape)
-
-
-@lru_cache(maxsize=4)  # a picture's are asked for once to name it, and again for each check
-def _patches(pixels: bytes, size: tuple[int, ...]) -> Image:
-    level, u, v = planes(np.frombuffer(pixels, np.uint8).reshape(size))
+    level, u, v = planes(frame)
     logs = cv2.copyMakeBorder(np.log(level), 2, 2, 2, 2, cv2.BORDER_REPLICATE)
     windows = sliding_window_view(logs, (6, 6))[::2, ::2].transpose(2, 3, 0, 1)
     shape = _COSINES @ windows.reshape(36, -1)
@@ -99,6 +103,10 @@ def shifted(image: Any, down: int, right: int) -> Any:
 def slopes(image: Any) -> list[Any]:
     """To the right, and downwards."""
     return [cv2.Sobel(image, -1, d, 1 - d, scale=1 / 4) for d in (1, 0)]
+
+
+def is_grey(frames: Any) -> bool:
+    return bool((frames[..., :2] == frames[..., 1:]).all())
 
 
 def greyed(frame: Picture) -> Picture:

@@ -9,16 +9,12 @@ import numpy as np
 from active_vision.imaging.pictures import Mask, Picture
 from active_vision.imaging.turn_masks import repainted
 from active_vision.recognition.pose import PoseCurve, fitting_angles, local_minima, turned_back
-from active_vision.recognition.verification import Fit, curve_of, verify
+from active_vision.recognition.verification import MOST_ODDS, Fit, curve_of, verify
 from active_vision.recognition.views import Framing, Vector, Views
 
 UNKNOWN = "unknown"  # how a stranger is printed
 
-MOST_ODDS = 9.0  # the log odds that one look can give: the fitting set is too small to show more
 KNOWN_ODDS = 2.0  # of an enrolled object to a stranger, before any look
-# A wrong name is worse than none, so a sharp colour picture must show these log odds more. It is
-# the most that left 99.5% of the clean tuning pictures named, in whole units.
-CAUTION = 1.0
 FREEDOM = 16.0  # the independent errors in a thumbnail, in effect
 
 
@@ -71,9 +67,11 @@ class Look:
         if views not in self.fits:
             frame, allowed = self.frames[views.framing]
             # Putting the enrolled backdrop back restores the outline. It spoils an object that
-            # has the new backdrop's colour, so the picture is also tried as it is.
+            # has the new backdrop's colour, so the picture may be tried as it is too.
             restored = repainted(frame, views.framing.cut(self.picture), views.backdrop)
-            fits = (verify(views, each, allowed) for each in (frame, restored) if each is not None)
+            fits = [verify(views, frame if restored is None else restored, allowed)]
+            if restored is not None and fits[0].odds < MOST_ODDS / 2:
+                fits.append(verify(views, frame, allowed))
             self.fits[views] = max(fits, key=lambda fit: fit.odds)
         return self.fits[views]
 
@@ -122,9 +120,7 @@ def weigh(looks: Sequence[Look], objects: Mapping[str, Views]) -> Belief:
     for name in sorted(lags, key=lags.__getitem__):
         if lags[name] and MOST_ODDS - lags[name] < max([0, *(x.mean() for x in odds.values())]):
             break  # even a perfect fit would not change the answer
-        views = objects[name]
-        caution = 0 if views.grey or views.framing.blurred else CAUTION
-        fits = [look.fit(views).odds - caution for look in looks]
+        fits = [look.fit(objects[name]).odds for look in looks]
         odds[name] = np.clip(fits, -MOST_ODDS, MOST_ODDS) - lags[name]
     if not odds:
         return Belief([], 1.0)

@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from active_vision.imaging.features import patches
 from active_vision.imaging.pictures import Image, Picture
@@ -14,7 +14,9 @@ from active_vision.recognition.views import GRID
 Descriptor = Callable[[Picture], ArrayLike]  # from a frame to a row of numbers
 
 FITTED = Path(__file__).with_name("fitted.npz")  # written by scripts/fit_recognition.py
-_RIM = np.pad(np.zeros((GRID - 2, GRID - 2), bool), 1, constant_values=True).ravel()
+_CENTRAL = np.exp(
+    -2 * np.square(np.mgrid[-1 : 1 : GRID * 1j, -1 : 1 : GRID * 1j]).sum(axis=0)
+).reshape(2, -1)
 
 
 @cache
@@ -23,19 +25,20 @@ def fitted() -> dict[str, Image]:
         return dict(arrays)
 
 
-def closeness(points: Image, others: Image) -> Image:
-    """Minus half the squared distance from each point to each of the others, in one product."""
-    left = np.column_stack([points, np.ones(len(points), "f4"), np.vecdot(points, points) / -2])
-    right = np.column_stack([others, np.vecdot(others, others) / -2, np.ones(len(others), "f4")])
-    return np.asarray(left @ right.T)
+def nearest(points: Image, others: Image) -> NDArray[np.intp]:
+    """For each point, the number of the nearest of the others."""
+    left = np.column_stack([points, np.ones(len(points), "f4")])
+    right = np.vstack([others.T, np.vecdot(others, others) / -2])
+    # A few rows at a time, so that their products stay in the processor's cache.
+    blocks = (left[start : start + 64] @ right for start in range(0, len(left) + 1, 64))
+    return np.concatenate([block.argmax(axis=1) for block in blocks])
 
 
 def visual_words(frame: Picture) -> Image:
-    """The root of each word's count, in the upper and the lower half: a turn keeps heights."""
+    """The root of each word's count, in the upper and the lower half: a turn keeps heights.
+
+    Words count less towards the rim, or a backdrop's would drown those of a thin object.
+    """
     words = fitted()["words"]
-    nearest = closeness(patches(frame), words).argmax(axis=1)
-    counts = np.array([np.bincount(half, minlength=len(words)) for half in nearest.reshape(2, -1)])
-    # A word that fills a third of the rim is a plain backdrop, which says nothing of the object.
-    on_rim = np.bincount(nearest[_RIM], minlength=len(words))
-    counts[:, on_rim > _RIM.sum() / 3] = 0
-    return np.asarray(np.sqrt(counts.ravel()), np.float32)
+    halves = zip(nearest(patches(frame), words).reshape(2, -1), _CENTRAL, strict=True)
+    return np.concatenate([np.sqrt(np.bincount(*half, len(words)), dtype="f4") for half in halves])

@@ -7,16 +7,15 @@ import numpy as np
 
 from active_vision.errors import InputError
 from active_vision.imaging.augmentation import augmented
-from active_vision.imaging.features import greyed
+from active_vision.imaging.features import greyed, is_grey
 from active_vision.imaging.pictures import Picture
-from active_vision.recognition.descriptor import Descriptor
+from active_vision.recognition.descriptor import Descriptor, fitted
 from active_vision.recognition.views import Views
 from active_vision.subspace import IncrementalLDA
 
 PLAIN, COPIES = 8, 72  # the pictures that one enrolment teaches, however many views it has
 PRINCIPAL = 256  # the paper's k: what truncation keeps besides the discriminant directions
 SHORTLIST = 3
-SCORE = 15.0  # the discriminant's scores are about this many times too sure to be log odds
 
 
 class Discriminant:
@@ -48,11 +47,12 @@ class Discriminant:
     def shortlist(self, frame: Picture, classes: Sequence[int]) -> dict[str, float]:
         """The best of these classes and its look-alikes, with the log odds by which each trails."""
         scores = self.lda.decision_function(self._describe(frame))[classes]
-        names, lags = self.lda.classes_[classes], (scores.max() - scores) / SCORE
+        names, lags = self.lda.classes_[classes], (scores.max() - scores) / fitted()["excess"]
         found: dict[str, float] = {}
+        most = SHORTLIST * (2 if is_grey(frame) else 1)  # words tell less without colour
         for n in np.argsort(lags, kind="stable"):
             alike = not found or self._alike(names.item(n), next(iter(found)))
-            if len(found) >= SHORTLIST and not alike:
+            if len(found) >= most and not alike:
                 break
             found[names.item(n)] = 0.0 if alike else float(lags[n])
         return found

@@ -81,7 +81,9 @@ class Gallery:
         if not (views.masks.any(axis=(1, 2)) & views.frames.any(axis=(1, 2, 3))).all():
             raise InputError(f"A picture of {name} is blank. Check the light, crop and masks.")
         if earlier and align:
-            views = replace(views, angles=(views.angles + _offset(name, earlier, views)) % 360)
+            views = replace(
+                views, angles=(degrees + _offset(name, earlier, pictures, degrees)) % 360
+            )
         self._discriminant.learn(name, views)
         self._hold(self._objects | {name: earlier.joined(views) if earlier else views})
 
@@ -115,7 +117,7 @@ class Gallery:
         for framing, members in self._framings.items():
             allowed = None if shown is None else framing.mask(shown)[::2, ::2].copy()
             look.frames[framing] = (frame := framing.frame(look.picture)), allowed
-            look.shortlist |= self._discriminant.shortlist(frame, members)
+            look.shortlist |= self._discriminant.shortlist(framing.kept(frame), members)
         return look
 
     def weigh(self, looks: Sequence[Look]) -> Belief:
@@ -223,12 +225,12 @@ def _checked_angles(angles: ArrayLike | None, count: int) -> Vector:
     return degrees % 360 % 360  # a hair below zero first rounds to 360
 
 
-def _offset(name: str, earlier: Views, later: Views) -> float:
+def _offset(name: str, earlier: Views, pictures: list[Picture], angles: Vector) -> float:
     """What to add to later views' angles. Only those that the earlier views explain have a say."""
     fits = [
         [turned_back(values, angle) for values in (fit.distances, fit.error)]
-        for frame, angle in zip(later.frames, later.angles, strict=True)
-        if (fit := verify(earlier, frame)).odds > 0
+        for picture, angle in zip(pictures, angles, strict=True)
+        if (fit := verify(earlier, earlier.framing.frame(picture))).odds > 0
     ]
     distances, error = np.mean(fits, axis=0) if fits else np.ones((2, 1)) * [[1], [0]]
     if (least := distances.min()) > 2 * error[distances.argmin()] + 0.1 * np.median(distances):

@@ -9,15 +9,12 @@ import numpy as np
 from active_vision.errors import InputError
 from active_vision.imaging.pictures import Image, working_image
 from active_vision.recognition.belief import Belief, Look, Match
+from active_vision.recognition.discriminant import SHORTLIST
 from active_vision.recognition.gallery import Gallery
-from active_vision.recognition.pose import spread_out
+from active_vision.recognition.pose import RESOLUTION, spread_out
 from active_vision.recognition.views import Vector, separation
 from active_vision.turntables import Turntable
 
-MOVES = 180  # the most angles that are compared for the next look
-FRESH = 5.0  # degrees from an earlier look within which another adds nothing
-RIVALS = 4  # the candidates that a move is planned for
-POSES = 24  # and the angles considered for each
 TELLING = 10.0  # a difference of this many times the curves' error settles half of a doubt
 
 
@@ -104,7 +101,7 @@ def identify(
         steps.append(Step(view.angle, reason, belief.match, belief.stranger, image))
         if on_step:
             on_step(steps[-1])
-        stops = stops[(separation(stops, view.angle) >= FRESH) & (stops != angle)]
+        stops = stops[(separation(stops, view.angle) >= RESOLUTION / 2) & (stops != angle)]
         match = steps[-1].match
         # One awkward side, such as the end of a long object, can fit nothing though it is known.
         settled = match.confidence >= confidence and (match.name is not None or len(steps) > 1)
@@ -119,7 +116,7 @@ def identify(
 
 
 def _best_move(belief: Belief, stops: Vector, seen: list[float]) -> tuple[float, str]:
-    stops = stops[:: -(-len(stops) // MOVES)]
+    stops = stops[np.sort(np.unique(stops // (RESOLUTION / 2), return_index=True)[1])]
     power = _separating_power(belief, stops - seen[0])
     # With no rival name, the doubt is about a stranger, and a new side says the most. The side
     # opposite one seen has the same outline, so it is only a little new.
@@ -140,10 +137,10 @@ def _separating_power(belief: Belief, turns: Vector) -> Vector:
     predictions are against what their curves may get wrong.
     """
     owners, chances, thumbnails, errors = [], [], [], []
-    for owner, candidate in enumerate(belief.candidates[:RIVALS]):
+    for owner, candidate in enumerate(belief.candidates[:SHORTLIST]):
         support = candidate.support - candidate.support.max()
         order = np.argsort(candidate.distances)
-        poses = spread_out(order[support[order] > -7])[:POSES]
+        poses = spread_out(order[support[order] > -7])
         weights = np.exp(support[poses])
         degrees = np.rint(turns[:, None] + poses).astype(np.intp) % 360
         owners += [owner] * len(poses)

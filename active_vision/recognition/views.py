@@ -12,8 +12,11 @@ from numpy.typing import NDArray
 from active_vision.errors import InputError
 from active_vision.geometry import shorter_turn
 from active_vision.imaging import pictures
+from active_vision.imaging.augmentation import retaken
 from active_vision.imaging.crop import check_crop
+from active_vision.imaging.features import grown, is_grey, slopes
 from active_vision.imaging.pictures import Crop, Mask, Picture, as_rgb8
+from active_vision.imaging.signature import signature
 from active_vision.imaging.turn_masks import find_masks
 from active_vision.recognition.format_1 import blurred_frame
 
@@ -22,6 +25,7 @@ Vector = NDArray[np.float64]
 FRAME = 64  # every picture is resized to this square
 GRID = FRAME // 2  # the side of its thumbnail, and of its grid of patches
 ROWS = {"angles": (), "frames": (FRAME, FRAME, 3), "masks": (FRAME, FRAME)}  # of each view
+ROWS |= {"signatures": (1461,), "owners": ()}  # of each signature
 UNITS = 10**6  # a framing's crop is in millionths, so that it fits pictures of any resolution
 REACH = 45  # degrees from an enrolled view within which an object can be named and posed
 
@@ -32,7 +36,10 @@ class Framing(NamedTuple):
 
     def frame(self, picture: Picture) -> Picture:
         """A square of 8-bit RGB."""
-        frame = as_rgb8(self._square(picture))
+        return as_rgb8(self._square(picture))
+
+    def kept(self, frame: Picture) -> Picture:
+        """What the gallery holds of a frame."""
         return blurred_frame(frame) if self.blurred else frame
 
     def mask(self, mask: Mask) -> Mask:
@@ -52,6 +59,8 @@ class Views:
     angles: Vector
     frames: Picture
     masks: Mask
+    signatures: Picture  # of the views and of some copies: their roots, in 255ths
+    owners: NDArray[np.intp]  # the view that each signature came from; its own is the first
     framing: Framing
 
     @classmethod
@@ -72,15 +81,17 @@ class Views:
             framing = _shared(rescaled(check_crop(framing, size), np.divide(UNITS, size)), in_use)
         cut = map(framing.cut, masks) if masks else find_masks(list(map(framing.cut, turn)))
         frames, squares = list(map(framing.frame, turn)), list(map(Framing().mask, cut))
-        return cls(angles, np.array(frames), np.array(squares), framing)
+        kept = list(map(framing.kept, frames))
+        return cls(angles, np.array(kept), np.array(squares), *signatures_of(frames), framing)
 
     def joined(self, later: "Views") -> "Views":
         arrays = {key: np.concatenate([vars(self)[key], vars(later)[key]]) for key in ROWS}
+        arrays["owners"][len(self.owners) :] += len(self.angles)
         return Views(**arrays, framing=self.framing)
 
     @cached_property
     def grey(self) -> bool:
-        return all((frame[..., :2] == frame[..., 1:]).all() for frame in self.frames)
+        return is_grey(self.frames)
 
     @cached_property
     def backdrop(self) -> Any:
@@ -88,10 +99,24 @@ class Views:
         return np.median(self.frames[0][~self.masks[0] | self.masks[0].all()], axis=0)
 
     @cached_property
+    def clutter(self) -> float:
+        """The share of a view's uneven pixels that belong to its backdrop."""
+        uneven = np.hypot(*slopes(self.frames[0].mean(axis=2))) > 4
+        return float((uneven & ~grown(self.masks[0], 2)).sum() / (uneven.sum() + 1))
+
+    @cached_property
     def unseen(self) -> float:
         """The share of a turn that is out of every view's reach."""
         gaps = np.diff(np.sort(self.angles), append=self.angles.min() + 360)
         return float(np.maximum(gaps - 2 * REACH, 0).sum() / 360)
+
+
+def signatures_of(frames: Sequence[Picture]) -> tuple[Picture, NDArray[np.intp]]:
+    """The views' own, and those of 40 copies so that another sitting fits too; and their owners."""
+    copied, grey = np.arange(40) * len(frames) // 40, is_grey(np.array(frames))
+    copies = [retaken(frames[view], number, grey) for number, view in enumerate(copied.tolist())]
+    roots = np.sqrt([signature(frame) for frame in (*frames, *copies)])
+    return np.rint(255 * roots).astype(np.uint8), np.append(np.arange(len(frames)), copied)
 
 
 def separation(first: Any, second: Any) -> Any:

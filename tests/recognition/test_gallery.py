@@ -42,11 +42,9 @@ def test_unknown_is_in_doubt_while_sides_are_not_enrolled(turn, shot):
     (pictures, angles), gallery = turn("robot", 8), Gallery()
     gallery.enroll("robot", pictures[:2], angles[:2])
     doubted = gallery.recognize(shot("duck", 20))
-    unfitting = 1 - doubted.candidates.get("robot", 0)
-    assert doubted.name is None
-    assert doubted.confidence == pytest.approx(unfitting / (1 + 2 * 5 / 8), 0.01)
+    assert (doubted.name, doubted.confidence) == (None, pytest.approx(1 / (1 + 2 * 5 / 8), 0.01))
     gallery.enroll("robot", pictures[2:], angles[2:])
-    assert gallery.recognize(shot("duck", 20)).confidence > 0.95
+    assert gallery.recognize(shot("duck", 20)).confidence > 0.99
 
 
 def test_size_depth_and_compression_do_not_matter(gallery, shot):
@@ -176,7 +174,7 @@ def test_bad_input_changes_nothing(name, pictures, angles, cause):
 
 
 @pytest.mark.parametrize(
-    ("folder", "scale", "least"), [("coil-100", 5, 0.99), ("coil-20", 1, 0.94)]
+    ("folder", "scale", "least"), [("coil-100", 5, 0.99), ("coil-20", 1, 0.96)]
 )
 def test_real_objects(shared, folder, scale, least):
     from active_vision.turntables.recorded import read_picture
@@ -193,3 +191,21 @@ def test_real_objects(shared, folder, scale, least):
         for view in range(2, 72, 6)
     ]
     assert np.mean(right) >= least
+
+
+def test_real_objects_of_one_colour_are_told_apart(shared):
+    """Cars, cartons, cups and toys, all in yellow. Every other one is a stranger."""
+
+    def picture(number, view):
+        grey = cv2.imread(shared / f"data/photos/coil-100/obj{number}__{5 * view}.png", 0)
+        return (grey[..., None] * [1, 0.8, 0.3]).astype(np.uint8)
+
+    gallery = Gallery()
+    for number in range(1, 21, 4):
+        gallery.enroll(str(number), [picture(number, view) for view in range(0, 72, 9)])
+    right = [
+        gallery.recognize(picture(number, view)).name == (str(number) if number % 4 == 1 else None)
+        for number in range(1, 21, 2)
+        for view in range(2, 72, 7)
+    ]
+    assert np.mean(right) >= 0.98

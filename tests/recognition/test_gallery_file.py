@@ -8,8 +8,11 @@ import numpy as np
 import pytest
 
 from active_vision import Eigenspace, Gallery, InputError
+from active_vision.imaging.signature import signature
+from active_vision.recognition.views import Framing
 from tests.recognition.test_pose import wheel
 
+FORMAT_1 = Path(__file__).with_name("format-1.npz")
 ENROLL_THREE = """
 import sys
 import numpy as np
@@ -36,11 +39,20 @@ def test_a_loaded_gallery_answers_and_learns_as_before(gallery, turn, shot, tmp_
     assert loaded.recognize(shot("toadstool", 20)).name == "toadstool"
 
 
-def test_format_1_names_poses_and_takes_new_objects(turn, shot, tmp_path):
-    def coloured(angle, spokes=1):
-        return (wheel(angle, spokes)[..., None] * [1, 0.7, 0.3]).astype(np.uint8)
+def coloured(angle, spokes=1):
+    return (wheel(angle, spokes)[..., None] * [1, 0.7, 0.3]).astype(np.uint8)
 
-    path = shutil.copy(Path(__file__).with_name("format-1.npz"), tmp_path)
+
+def test_signatures_are_those_that_format_1_stored():
+    with np.load(FORMAT_1) as old:
+        stored = np.square(old["signatures"][::6] / 255)  # each view's own
+    fresh = np.array([signature(Framing().frame(coloured(angle))) for angle in (0, 90, 180, 270)])
+    assert np.linalg.norm(fresh - stored, axis=1).max() < 0.1
+    assert np.linalg.norm(fresh[0] - stored[1]) > 0.3
+
+
+def test_format_1_names_poses_and_takes_new_objects(turn, shot, tmp_path):
+    path = shutil.copy(FORMAT_1, tmp_path)
     old = Gallery.load(path)
     with Gallery.editing(path) as gallery:
         gallery.enroll("robot", *turn("robot", 8))
@@ -49,6 +61,8 @@ def test_format_1_names_poses_and_takes_new_objects(turn, shot, tmp_path):
         match = gallery.recognize(coloured(90))
         assert (match.name, match.angle) == ("wheel", pytest.approx(90, abs=1))
         assert gallery.recognize(shot("duck", 0)).name is None
+        alike = coloured(90, spokes=3)  # the same colours and outline
+        assert gallery.recognize(alike).name is None
     assert gallery.recognize(shot("robot", 20)).name == "robot"
 
 
@@ -78,7 +92,7 @@ def test_an_empty_gallery_is_saved_too(tmp_path):
 
 def test_holds_a_small_picture_and_a_mask_for_each_view(saved, shot):
     with np.load(saved, allow_pickle=False) as archive:
-        assert (archive["kind"], archive["format"]) == ("gallery", 2)
+        assert (archive["kind"], archive["format"]) == ("gallery", 3)
         frames, masks = archive["frames"], archive["masks"]
     assert (frames.shape, masks.shape) == ((7 * 8, 64, 64, 3), (7 * 8, 64, 64))
     assert (frames[1] == cv2.resize(shot("duck", 45), (64, 64), interpolation=cv2.INTER_AREA)).all()
@@ -112,7 +126,7 @@ def test_other_files_are_refused_and_kept(saved, tmp_path):
     (tmp_path / "notes").write_text("My notes")
     Eigenspace().partial_fit(np.eye(3)).save(tmp_path / "space")
     with np.load(saved) as archive:
-        np.savez(tmp_path / "later.npz", **dict(archive) | {"format": 3})
+        np.savez(tmp_path / "later.npz", **dict(archive) | {"format": 4})
         np.savez(tmp_path / "short.npz", **dict(archive) | {"angles": np.zeros(3)})
     causes = {"cut": "damaged", "notes": "not a saved gallery", "space": "eigenspace"}
     for name, cause in (causes | {"later.npz": "Upgrade", "short.npz": "damaged"}).items():
