@@ -21,11 +21,13 @@ def find_masks(turn: Sequence[Picture]) -> list[Mask]:
     masks: Any = np.array(object_masks(small))
     # One view, or an object that looks the same all round, shows too little motion to go by.
     _, _, width, height = cv2.boundingRect(masks.any(axis=0).view(np.uint8))
-    if masks.sum(axis=(1, 2)).min() <= width * height / 8:
-        plain = np.array(object_masks(small, _plain_backdrop(small[0])))
-        if plain[:, :, [0, -1]].mean() < 0.3 or not width:
-            masks = plain
-    elif len(turn) == 2:  # too few to uncover the table, so keep what changed, if that is most
+    still = masks.sum(axis=(1, 2)).min() <= width * height / 8
+    # One that sweeps the whole picture leaves no backdrop to learn from, and its masks swell.
+    plain = np.array(object_masks(small, _plain_backdrop(small[0])))
+    swollen = plain.sum() < 0.85 * masks.sum()
+    if not width or ((still or swollen) and plain[:, :, [0, -1]].mean() < 0.3):
+        masks = plain
+    if len(turn) == 2:  # too few to uncover the table, so keep what changed, if that is most
         changed = masks & moving_pixels([np.divide(each, 255, dtype="f4") for each in small])
         masks = changed if changed.sum() > masks.sum() / 2 else masks
     return [mask if mask.any() else masks.any(axis=0) for mask in masks]

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from active_vision import Gallery, IncrementalLDA, InputError
+from active_vision.imaging.turn_masks import find_masks
 from active_vision.recognition.views import separation
 
 BLOCKS = np.random.default_rng(2).integers(30, 230, (12, 12, 3), np.uint8)
@@ -88,3 +89,13 @@ def test_the_discriminant_names_alone_after_truncation(gallery, shot):
     for name in gallery:
         picture = CHANGES["clutter"](shot(name, 20), shot(name, 20, "mask"))
         assert next(iter(gallery.look(picture).shortlist)) == name
+
+
+def test_an_object_that_sweeps_the_whole_picture_gets_its_own_outline():
+    truth = np.zeros((8, 128, 128), np.uint8)
+    for view, mask in enumerate(truth):
+        cv2.ellipse(mask, (64, 64), (90, 14), 22.5 * view, 0, 360, 1, -1)
+    grain = np.random.default_rng(0).integers(0, 40, (8, 128, 128, 1))
+    pictures = np.where(truth[..., None], np.add([150, 90, 40], grain), 24).astype(np.uint8)
+    masks = np.array(find_masks(pictures))
+    assert (masks & truth).sum() / (masks | truth).sum() > 0.85
