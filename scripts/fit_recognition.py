@@ -199,7 +199,7 @@ def fit_network(question, evidence, truth, weights, seeds, width):
     return held_out, {f"{question}_inner": layers[0], f"{question}_outer": layers[1]}
 
 
-def fit_check(whole, both, same, conditions, seeds, leads):
+def fit_check(whole, both, same, conditions, seeds, leads, kinds):
     """Each pair's cross-validated odds, and the arrays that give them."""
     covered, even = np.isin(conditions, ["10% hidden", "30% hidden", "Clutter"]), np.ones(len(same))
     # A wrong name is worse than none, where nothing is covered and the views are 60 degrees apart.
@@ -210,8 +210,11 @@ def fit_check(whole, both, same, conditions, seeds, leads):
         fit_network("covered", both, covered, even, seeds, 16),
         strict=True,
     )
-    total = combined(*odds)[:, None]
-    platt = LogisticRegression(fit_intercept=False).fit(total, same, costs)
+    total = combined(*odds, both)[:, None]
+    # The other galleries are made to be hard, and would leave ordinary answers too unsure.
+    platt = LogisticRegression(fit_intercept=False).fit(
+        total, same, costs * np.isin(kinds, ["", "studio"])
+    )
     leads = leads[np.isfinite(leads)]
     # The factor by which the discriminant's scores are too sure to be log odds.
     excess = min(range(1, 100), key=lambda by: np.logaddexp(0, -leads / by).sum())
@@ -229,7 +232,8 @@ if __name__ == "__main__":
     save(words=words)
     parts = Parallel(-1)(delayed(gather)(*gallery) for gallery in GALLERIES)
     whole, both, same, conditions, seeds, leads = map(np.concatenate, zip(*parts, strict=True))
-    odds, arrays = fit_check(whole, both, same, conditions, seeds, leads)
+    kinds = np.repeat([kind for _, kind in GALLERIES], [len(part[0]) for part in parts])
+    odds, arrays = fit_check(whole, both, same, conditions, seeds, leads, kinds)
     save(words=words, **arrays)
     right = (odds > 0) == same
     table = [

@@ -52,7 +52,7 @@ class Fit:
         both = np.append(self.whole, self.parts())
         parts, covered = judged("parts", both), judged("covered", both)
         # Blurred parts prove too little, so there the signature must always fit, and clearly.
-        total = parts + 2 * whole - 1 if self.blurred else combined(whole, parts, covered)
+        total = parts + 2 * whole - 1 if self.blurred else combined(whole, parts, covered, both)
         return float(fitted()["calibration"] * total)
 
 
@@ -62,12 +62,14 @@ def judged(question: str, evidence: Vector) -> Any:
     return np.tanh(evidence.astype("f4") @ inner[1:] + inner[0]) @ outer[1:] + outer[0]
 
 
-def combined(whole: Any, parts: Any, covered: Any) -> Any:
+def combined(whole: Any, parts: Any, covered: Any, evidence: Vector) -> Any:
     """A signature that does not fit counts against a name, unless something covers the picture.
 
-    Its double weight and the bound on what it takes away were chosen on the real tuning objects.
+    Before the enrolled backdrop that excuse is worth less, since a look-alike's own marks pass for
+    a cover. The weights were chosen on the real tuning objects.
     """
-    return parts + np.logaddexp(2 * whole, -np.logaddexp(0, -covered).clip(0, 4))
+    backdrop = evidence[..., -5]  # the share of it that is still there
+    return parts + np.logaddexp(2 * whole, -np.logaddexp(0, -covered).clip(0, 4) - 2 * backdrop)
 
 
 def verify(views: Views, frame: Picture, allowed: Mask | None = None) -> Fit:
