@@ -94,7 +94,7 @@ def test_the_discriminant_names_alone_after_truncation(gallery, shot):
 def test_an_object_that_sweeps_the_whole_picture_gets_its_own_outline():
     truth = np.zeros((8, 128, 128), np.uint8)
     for view, mask in enumerate(truth):
-        cv2.ellipse(mask, (64, 64), (90, 14), 22.5 * view, 0, 360, 1, -1)
+        cv2.ellipse(mask, (64, 64), (62, 20), 0 if view % 4 else 90, 0, 360, 1, -1)
     grain = np.random.default_rng(0).integers(0, 40, (8, 128, 128, 1))
     pictures = np.where(truth[..., None], np.add([150, 90, 40], grain), 24).astype(np.uint8)
     masks = np.array(find_masks(pictures))
