@@ -3,6 +3,8 @@
 Each command imports the library when it runs, so that `--help` answers at once.
 """
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -30,6 +32,7 @@ def main() -> None:
         stream = getattr(sys, name) or Path(os.devnull).open("w")  # noqa: SIM115 (None if closed)
         stream.reconfigure(errors="backslashreplace")  # a name may lie outside its encoding
         setattr(sys, name, stream)
+    atexit.register(gc.freeze)  # sweeping up every module at the end takes a tenth of a second
     notices = logging.getLogger("active_vision")
     notices.addHandler(logging.StreamHandler())
     logging.getLogger().addHandler(logging.NullHandler())

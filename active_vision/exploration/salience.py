@@ -29,17 +29,17 @@ def eliminate(scan: Scan, mixes: Vector, squares: Vector) -> list[int]:
     of the Gram matrix, dropping capture i adds mix_i^2 / P_ii to that.
     """
     limits = np.maximum(scan.threshold**2, _SLACK * squares)
-    inverse, untried, kept = scan.precision, np.arange(len(scan.captures)), list[int]()
+    inverse, count, kept = scan.precision.copy(), len(scan.captures), list[int]()
     # Dropping a capture shares its part of each mix among the others. `shares` gathers all that.
-    shares, mixes = np.eye(len(inverse)), mixes.astype(np.float32)
-    while len(inverse) > (not kept):
-        i = inverse.diagonal().argmax()  # the one that the others explain best
+    shares, mixes, untried = np.eye(count), mixes.astype(np.float32), np.ones(count, bool)
+    for left in range(count, 0, -1):
+        i = int(np.where(untried, inverse.diagonal(), -np.inf).argmax())  # the best explained
+        untried[i] = False  # one that is needed now will be needed later
         after = squares + np.square(mixes @ shares[i].astype(np.float32)) / inverse[i, i]
-        others = np.arange(len(inverse)) != i
-        if (after <= limits).all():
-            squares, passed_on = after, inverse[i, :, None] / inverse[i, i]
-            shares, inverse = shares - passed_on * shares[i], inverse - passed_on * inverse[i]
-        else:  # one that is needed now will be needed later, so it is not tried again
-            kept.append(untried[i])
-        shares, inverse, untried = shares[others], inverse[others][:, others], untried[others]
-    return sorted(map(int, kept or untried))
+        if (kept or left > 1) and (after <= limits).all():
+            squares, passed_on = after, inverse[untried, i, None] / inverse[i, i]
+            shares[untried] -= passed_on * shares[i]
+            inverse[untried] -= passed_on * inverse[i]
+        else:
+            kept.append(i)
+    return sorted(kept)

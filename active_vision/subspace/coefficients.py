@@ -33,7 +33,7 @@ class Coefficients:
     def __init__(self) -> None:
         self._segments: list[_Segment] = []
         # These only gain rows as samples come. The second whitens the samples.
-        self._products = self._whitener = np.empty((0, 0))
+        self._products = self._whitener = self._precision = np.empty((0, 0))
 
     def append(self, coordinates: Array) -> None:
         width = coordinates.shape[1]
@@ -43,7 +43,7 @@ class Coefficients:
 
     def turn(self, matrix: Array) -> None:
         """Multiply every sample's coordinates by `matrix`."""
-        self._products = self._whitener = np.empty((0, 0))
+        self._products = self._whitener = self._precision = np.empty((0, 0))
         self._segments = [
             _Segment(s.stored, s.matrix() @ (rows := matrix[: s.shift.shape[1]]), s.shift @ rows)
             for s in self._segments
@@ -51,7 +51,7 @@ class Coefficients:
 
     def shift(self, offset: Array) -> None:
         """Add `offset` to every sample's coordinates."""
-        self._products = self._whitener = np.empty((0, 0))
+        self._products = self._whitener = self._precision = np.empty((0, 0))
         width = len(offset)
         self._segments = [
             _Segment(s.stored, stack([s.matrix()], width), stack([s.shift], width) + offset)
@@ -77,8 +77,10 @@ class Coefficients:
             explained = products[known:, :known] @ old.T
             unexplained = ridged(products[known:, known:]) - explained @ explained.T
             new = np.linalg.inv(np.linalg.cholesky(unexplained))
-            self._whitener = _grown(old, np.hstack([-new @ explained @ old, new]))
-        return np.asarray(self._whitener.T @ self._whitener)
+            self._whitener = _grown(old, rows := np.hstack([-new @ explained @ old, new]))
+            before, self._precision = self._precision, rows.T.copy() @ rows
+            self._precision[:known, :known] += before
+        return read_only(self._precision)
 
     def along(self, axes: Array) -> Array:
         return np.asarray(self.current(axes.shape[1]) @ axes.T)
