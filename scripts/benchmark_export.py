@@ -117,16 +117,24 @@ def command(*words):
 
 
 def speed(work):
-    """Our whole command, beside pycolmap's defaults with one shared camera."""
+    """Our whole command and our call, beside pycolmap's calls with one shared camera."""
     photos, database = DATA / "photos/squirrel", work / "database"
     ours = np.median([command("export", photos, "--out", work / f"{n}")[:2] for n in range(3)], 0)
-    began = np.array([time.perf_counter(), time.process_time()])
-    pycolmap.extract_features(database, photos, camera_mode=pycolmap.CameraMode.SINGLE)
-    pycolmap.match_exhaustive(database)
-    pycolmap.incremental_mapping(database, photos, work / "model")
-    theirs = [time.perf_counter(), time.process_time()] - began
-    for name, figures in ("ours", ours), ("pycolmap", theirs), ("ratio", theirs / ours):
-        print(name, "by the clock {:.1f}, in CPU time {:.1f}".format(*figures))
+
+    def timed(call, *arguments):
+        began = np.array([time.perf_counter(), time.process_time()])
+        call(*arguments)
+        return [time.perf_counter(), time.process_time()] - began
+
+    def reconstruct():
+        pycolmap.extract_features(database, photos, camera_mode=pycolmap.CameraMode.SINGLE)
+        pycolmap.match_exhaustive(database)
+        pycolmap.incremental_mapping(database, photos, work / "model")
+
+    call = np.median([timed(export_views, photos, work / f"call-{n}") for n in range(3)], 0)
+    theirs = timed(reconstruct)
+    for name, figures in ("command", ours), ("export_views", call), ("pycolmap", theirs):
+        print(name, "{:.2f} s by the clock, {:.2f} in CPU time;".format(*figures), theirs / figures)
 
 
 def colmap(work):
