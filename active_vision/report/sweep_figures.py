@@ -57,9 +57,9 @@ def plot_dimensions(sweep: Sweep, ax: Axes, policy: str | None = None) -> None:
 def plot_policies(sweep: Sweep, ax: Axes, **where: Any) -> None:
     """Worst residual against captures, for the runs that `where` chooses from `Sweep.records`.
 
-    A point is the mean of a policy's runs at one threshold, or with one number of views. The band
-    and the bars cover the middle half of them. Objects whose thresholds differ are averaged from
-    the tightest of each to the loosest.
+    A point is the median of a policy's runs at one threshold, or with one number of views. The band
+    and the bars cover the middle half of them. Objects whose thresholds differ are pooled from the
+    tightest of each to the loosest.
     """
     rows, keys = sweep.records(**where), {}
     swept = group(sweep.rows, "policy")
@@ -97,8 +97,8 @@ def save_dimensions(sweep: Sweep, folder: Path) -> Plot:
 
 def save_policies(sweep: Sweep, folder: Path) -> Plot:
     caption = (
-        "Worst residual against captures: lower and further left is better. A point is the mean of "
-        "a policy's runs at one threshold, or with one number of views. The band and the bars "
+        "Worst residual against captures: lower and further left is better. A point is the median "
+        "of a policy's runs at one threshold, or with one number of views. The band and the bars "
         "cover the middle half of those runs, over objects, starts and seeds."
     )
     return style.save_chart([partial(plot_policies, sweep)], folder, "policies", caption, height=3)
@@ -112,7 +112,7 @@ def _by_threshold(rows: list[Row]) -> list[list[Row]]:
 
 def _curve(ax: Axes, points: Sequence[list[Row]], look: dict[str, Any]) -> Any:
     values = [[(row["captures"], row["worst_residual"]) for row in runs] for runs in points]
-    x, y = np.transpose([np.mean(each, axis=0) for each in values])
+    x, y = np.transpose([np.median(each, axis=0) for each in values])
     low, high = np.stack([np.quantile(each, [0.25, 0.75], axis=0) for each in values], axis=-1)
     ax.fill_between(x, low[1], high[1], color=look["color"], alpha=0.09, lw=0)
     ax.hlines(y, low[0], high[0], color=look["color"], alpha=0.5, lw=0.7)

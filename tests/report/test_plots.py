@@ -59,6 +59,12 @@ def test_policies_are_drawn_as_worst_residual_against_captures(ax, tmp_path):
     assert ax.collections[-1].get_segments()[0] == pytest.approx(np.array([[10, 0.2], [10, 0.4]]))
 
 
+def test_one_odd_run_does_not_pull_a_point_out_of_its_band(ax, tmp_path):
+    rows = [row(views=9, captures=9, worst_residual=r) for r in (0.0, 0.05, 0.051, 0.052, 0.053)]
+    plots.plot_policies(Sweep(tmp_path, rows), ax)
+    assert ax.lines[0].get_xydata().tolist() == [[9, 0.051]]
+
+
 def test_names_stay_whole_distinct_and_drawable(ax, tmp_path):
     long = "a" * 50
     names = ["_first", "$x^$", "Жук", "杯", "碗", f"{long}1{long}", f"{long}2{long}"]
