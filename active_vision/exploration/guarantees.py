@@ -51,7 +51,7 @@ def within_budget(scan: Scan, moves: Iterable[Move | float]) -> Iterator[tuple[P
     reserving = scan.views and scan.max_gap
     reserved = {scan.space[row] for row in scan.rows_for_max_gap()} if reserving else set()
     for wish in moves:
-        angle, elevation, reason = wish if isinstance(wish, Move) else Move(wish)
+        angle, elevation, reason = Move(*wish) if isinstance(wish, tuple) else Move(wish)
         pose = scan.space.checked((angle, first_ring if elevation is None else elevation))
         if len(scan.captures) >= budget:
             return

@@ -43,7 +43,9 @@ def derive_threshold(probes: Vector, noise: float, own_units: bool) -> float:
     threshold = float(np.hypot(_CONTRAST_SHARE * contrast, _NOISE_MARGIN * noise))
     if own_units:
         return max(threshold, _ROUNDING * float(gram.max()) ** 0.5) or _ROUNDING
-    return float(f"{max(threshold, _GREY_LEVEL):.2g}")
+    # Ten or twelve bits often come in a picture of sixteen, and their grey levels are finer.
+    white = min(2 ** np.ceil(np.log2(probes.max() or 1)), 1)
+    return float(f"{max(threshold, _GREY_LEVEL * white):.2g}")
 
 
 def check_threshold(threshold: float, own_units: bool) -> None:
@@ -52,5 +54,6 @@ def check_threshold(threshold: float, own_units: bool) -> None:
     if threshold >= 1 and not own_units:
         raise InputError(
             f"The threshold is {threshold:g}, but it is a fraction of full scale, such as 0.05. "
-            f"For {threshold:g} grey levels of 255, give {threshold / 255:.3g}."
+            f"For {threshold:g} grey levels of 255, give {threshold / 255:.3g}. "
+            "Only float pictures, in Python, have units of their own, such as millimetres."
         )

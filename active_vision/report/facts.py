@@ -30,7 +30,7 @@ def verdict(run: Run) -> str:
     worst = measured.worst_residual if measured else run.estimated_worst_residual
     if run.shortfall:
         outcome = "not reached"
-    elif measured or run.policy == "every":  # which has seen every pose
+    elif measured or (run.policy == "every" and worst <= run.threshold):  # it has seen every pose
         outcome = "reached"
     else:
         outcome = "probably reached" if worst <= run.threshold else "probably not reached"

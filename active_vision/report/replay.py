@@ -49,9 +49,14 @@ class Reconstructor:
         return [image, rebuilt, _LEFTOVER_GAIN * abs(image - rebuilt)]
 
 
+def needs_stretching(run: Run) -> bool:
+    """Floats need not lie in [0, 1], and twelve bits or fewer out of sixteen would look black."""
+    return run.float_pictures or bool(0 < run.captures[0].image.max() <= 1 / 16)
+
+
 def display_scale(run: Run) -> Callable[[Image], Image]:
-    """Maps the run's working images into [0, 1], where those of float pictures need not lie."""
-    if not run.float_pictures:
+    """Maps the run's working images into [0, 1], if they need it."""
+    if not needs_stretching(run):
         return lambda image: image
     low = min(capture.image.min() for capture in run.captures)
     high = max(capture.image.max() for capture in run.captures)

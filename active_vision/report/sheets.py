@@ -22,7 +22,7 @@ from active_vision.imaging.pictures import Crop, Image, Picture, as_rgb8, encode
 from active_vision.report import style
 from active_vision.report.facts import SALIENT
 from active_vision.report.page import Pictures
-from active_vision.report.replay import display_scale
+from active_vision.report.replay import display_scale, needs_stretching
 from active_vision.subspace import Eigenspace
 
 _MOST_BASIS_IMAGES = 16
@@ -35,10 +35,10 @@ def with_thumbnails(run: Run, folder: Path) -> Run:
     """The same run, whose views have small pictures, and the paths of those saved in `folder`."""
     saved = read_record(folder)["captures"] if (folder / "run.json").exists() else []
     files = {(entry["angle"], entry["residual"]): entry["image"] for entry in saved}
-    shown, captures = display_scale(run), []
+    shown, stretched, captures = display_scale(run), needs_stretching(run), []
 
     def thumbnail(capture: Capture, file: Path | None) -> Picture:
-        if not run.float_pictures:
+        if not stretched:
             with suppress(InputError):  # the original is gone
                 return as_rgb8(shrink(_original(capture, file, run.source.get("crop")), _THUMBNAIL))
         return as_rgb8(shrink(shown(capture.image), _THUMBNAIL))

@@ -102,10 +102,11 @@ class Plan:
     def trials(self, cache: ViewCache) -> Iterator[Trial]:
         """Each has a copy of its policy, so that no run can affect another."""
         derived = cache.derived_threshold()
-        # In units of their own, the rungs are as far apart as the ladder's.
+        # In units of their own, or below the ladder, the rungs are as far apart as the ladder's.
+        apart = cache.own_units or derived < 0.9 * _LADDER[0]
         ladder = [float(f"{derived * 2 ** (rung / 2):.2g}") for rung in range(-2, 3)]
         noise = 0 if cache.features else cache.noise
-        ladder = [rung for rung in (ladder if cache.own_units else _LADDER) if rung > 1.5 * noise]
+        ladder = [rung for rung in (ladder if apart else _LADDER) if rung > 1.5 * noise]
         thresholds = self.thresholds or sorted(by_nearness(ladder or [derived], derived)[:_RUNGS])
         for policy in map(make_policy, self.policies):
             budgets = () if isinstance(policy, SalientOnly) else self.views or ()

@@ -12,6 +12,7 @@ from active_vision import (
     Eigenspace,
     Explorer,
     InputError,
+    Policy,
     Pose,
     Turntable,
     View,
@@ -93,6 +94,23 @@ def test_the_units_of_floats_and_features_change_nothing_but_the_threshold(unit)
     for run in (scaled, features):
         assert [c.angle for c in run.captures] == [c.angle for c in plain.captures]
         assert run.threshold == pytest.approx(unit * plain.threshold, rel=1e-4)
+
+
+@pytest.mark.parametrize("bits", [8, 10, 12])
+def test_pictures_that_fill_few_of_their_sixteen_bits_lose_no_views(bits):
+    full = drive(Explorer(SPACES["ring"]))
+    dim = drive(Explorer(SPACES["ring"]), lambda pose: np.uint16(look(pose)) << (bits - 8))
+    assert dim.threshold == pytest.approx(full.threshold * 2 ** (bits - 16), rel=0.1)
+    assert len(dim.salient) == pytest.approx(len(full.salient), rel=0.2)
+
+
+def test_a_policy_may_yield_the_poses_on_offer():
+    class Fifths(Policy):
+        def moves(self, scan):
+            yield from list(scan.space)[::5]
+
+    run = drive(Explorer(SPACES["rings"], 0.1, Fifths()))
+    assert [capture.pose for capture in run.captures] == list(SPACES["rings"])[::5]
 
 
 def test_depth_is_explored_in_millimetres_and_saved_untouched(tmp_path):

@@ -7,10 +7,11 @@ import shutil
 import numpy as np
 import pytest
 
-from active_vision import ViewSpace, explore, open_source
+from active_vision import Explorer, ViewSpace, explore, open_source
 from active_vision.exploration import policies
 from active_vision.imaging.pictures import decode, encode_png
 from active_vision.report.facts import POLICIES, run_notes, verdict
+from active_vision.report.replay import display_scale
 from active_vision.report.run import write_run_report
 from active_vision.report.sweep import SweepReport
 from active_vision.studies.object_study import Plan
@@ -150,6 +151,22 @@ def test_the_verdict_has_digits_enough():
         residual, limit = map(float, re.findall(r"0\.\d+", said))
         assert (limit, residual > limit, residual < limit) == (threshold, share < 1, share > 1)
     assert "probably reached" in verdict(explore(Drum(step=10), 0.05))
+
+
+def test_every_claims_nothing_for_poses_that_it_missed():
+    explorer = Explorer(ViewSpace.ring(10), 0.02, "every")
+    while (pose := explorer.ask()) is not None:
+        explorer.tell(Drum().capture(pose.angle / 2))
+    assert "probably not reached" in verdict(explorer.result())
+    assert "was reached" in verdict(explore(Drum(step=10), 0.02, "every"))
+
+
+def test_pictures_of_ten_bits_are_not_shown_black():
+    explorer = Explorer(ViewSpace.ring(90))
+    while (pose := explorer.ask()) is not None:
+        explorer.tell(4 * np.uint16(Drum().capture(pose.angle).picture))
+    run = explorer.result()
+    assert max(display_scale(run)(capture.image).max() for capture in run.captures) == 1
 
 
 def test_each_built_in_policy_is_explained():

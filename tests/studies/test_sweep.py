@@ -16,7 +16,7 @@ from active_vision.studies.parcel import Parcel
 from active_vision.studies.sweep import sweep
 from active_vision.studies.workers import LocalWorkers
 from active_vision.turntables import SourceOptions
-from tests.drum import photograph
+from tests.drum import Drum, photograph
 
 PLAN = Plan((0.03, 0.06), (0.0, 90.0), options=SourceOptions(size=24, step=10))
 
@@ -37,6 +37,16 @@ def test_rows_equal_separate_explorations(tmp_path, jobs):
             )
             assert (row["captures"], row["dimension"]) == (len(run.captures), run.dimension)
             assert row["worst_residual"] == pytest.approx(run.verification.worst_residual, abs=1e-6)
+
+
+def test_default_thresholds_follow_pictures_of_ten_bits(tmp_path):
+    class Dim(Drum):
+        def capture(self, angle, elevation=None):
+            view = super().capture(angle)
+            return view.replace(picture=4 * np.uint16(view.picture))
+
+    rows = sweep([Dim(step=10)], Plan(starts=[0], policies=["every"]), tmp_path).rows
+    assert sorted(row["threshold"] for row in rows)[2] == explore(Dim(step=10)).threshold
 
 
 def test_a_plan_takes_arrays_and_ranges():
