@@ -27,8 +27,10 @@ def render(
     """
     from active_vision import load_run
     from active_vision.studies.render import render_run, render_views
+    from active_vision.turntables.builtin import builtin_scenes
 
-    if how["step"] is not None and Path(source, "run.json").is_file():
+    is_run = source not in builtin_scenes() and Path(source, "run.json").is_file()
+    if is_run and how["step"] is not None:
         given = [name for name in ("masks", "depth", "poses") if how.pop(name)]
         if given := given + [name for name in opening if opening[name] and name != "size"]:
             raise InputError(f"A run's smooth turn has no use for --{given[0]}. Leave it out.")

@@ -40,12 +40,14 @@ def render_views(
     the simulator, `depth` adds `depth/*.npy`. `on_view` gets (done, total).
     """
     if depth and not isinstance(table, SimulatedTurntable):
-        raise InputError(f"{table.name} is not simulated, so it has no depth.")
+        raise InputError(
+            "This source is not simulated, so it has no depth. Give a scene or a mesh."
+        )
     shots = _shots(table, step, elevations)
     if masks or poses:
         view = table.look_from(next(iter(shots)))
         if (masks and view.mask is None) or (poses and view.camera is None):
-            raise InputError(f"{table.name} is not simulated, and gives no masks or poses.")
+            raise InputError("This source is not simulated, and gives no masks or poses.")
     out = prepare_folder(folder)
     rows: list[dict[str, Any]] = []
     cameras: dict[Pose, Any] = {}

@@ -123,6 +123,13 @@ def test_sweep_reports_a_bad_source_and_keeps_names_as_text(command, tmp_path):
     assert "<b>" not in (tmp_path / "out/report.html").read_text()
 
 
+def test_render_takes_a_built_in_scene_before_a_run_of_that_name(command, tmp_path):
+    (tmp_path / "duck").mkdir()
+    (tmp_path / "duck/run.json").touch()
+    command("render", "duck", "--size", 8, "--step", 180, "--masks", "--out", "views")
+    assert len(list(tmp_path.glob("views/masks/*.png"))) == 2
+
+
 def test_rendered_views_explore_as_the_scene_does(command):
     command("render", "duck", "--size", 32, "--step", 10, "--out", "views")
     options = "--size", 32, "--threshold", 0.03, "--policy", "doubling", "--json"

@@ -126,6 +126,8 @@ def opened(path: Path, formats: tuple[str, ...] = _FORMATS) -> Iterator[ImageFil
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
             yield image
+    except InputError:  # a ValueError too, but not one of damage
+        raise
     except Image.DecompressionBombError:
         raise InputError(
             f"{path} is past the limit of {MAX_PIXELS // 10**6} megapixels. Scale it down."
@@ -151,7 +153,10 @@ def opaque_pixels(image: Image.Image) -> Picture:
     if image.mode.startswith("I"):
         return np.asarray(np.asarray(image).clip(0, 65535), np.uint16)
     if image.mode == "F":
-        return np.asarray(np.asarray(image).clip(0, 1) * 65535 + 0.5, np.uint16)
+        if not (abs((floats := np.asarray(image)) - 0.5) < 0.6).all():  # resampling overshoots
+            name = getattr(image, "filename", "A picture")
+            raise InputError(f"{name} holds floats outside 0 to 1. Give such arrays to Explorer.")
+        return np.asarray(floats.clip(0, 1) * 65535 + 0.5, np.uint16)
     mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
     if image.has_transparency_data:
         image = image.convert(f"{mode}A")

@@ -47,6 +47,15 @@ def test_colours_under_transparency_stay_hidden(tmp_path, kind):
     np.testing.assert_array_equal(read_picture(path)[0].T, [[0, top // 5, top]] * 3)
 
 
+def test_floats_are_read_from_0_to_1_and_never_flattened(tmp_path):
+    Image.fromarray(np.float32([[0, 0.2, 1]])).save(path := tmp_path / "depth.tiff")
+    assert read_picture(path).tolist() == [[0, 13107, 65535]]
+    for wrong in (4.5, -0.5, np.nan):
+        Image.fromarray(np.float32([[0, 0.2, wrong]])).save(path)
+        with pytest.raises(InputError, match=r"depth\.tiff holds floats outside 0 to 1[^)]*$"):
+            read_picture(path)
+
+
 def test_palette_grey_alpha_and_cmyk(tmp_path):
     palette = Image.fromarray(np.uint8([[0, 1]]), "P")
     palette.putpalette([255, 0, 0, 0, 0, 255])
