@@ -12,17 +12,19 @@ import numpy as np
 
 from active_vision.errors import RunError
 from active_vision.geometry.pose import Vector
-from active_vision.imaging.exposure import match_exposure
-from active_vision.imaging.pictures import Picture, working_image
+from active_vision.imaging import tracks
+from active_vision.imaging.masks import moving_pixels
+from active_vision.imaging.pictures import Picture, as_rgb8, working_image
 from active_vision.turntables.rig.axis import TiltAxis
 from active_vision.turntables.rig.scanner import Scanner
 
 _SIZE = 256  # pixels along the longer side
 _SIDES = (0.0, 95.0, 190.0, 285.0)
 _STEP = 6.0  # degrees between the three pictures of a side
-# Outlines and highlights do not move with the surface. On simulated objects they made errors of
-# up to 19 degrees with fewer corners than this, and mostly under 4 with more.
-_FEWEST_CORNERS = 60
+# Outlines and highlights do not move with the surface, so a plain object's corners miss the fit by
+# more pixels than this. On the built-in scenes such misses came with errors of up to 15 degrees.
+_LOOSEST = 0.5
+_FEWEST_SHIFTS = 100
 _AIM = 10.0  # degrees by which the start may seem off: the camera need not point at the centre
 _RUNGS = (0.03, 0.1, 0.3, 0.7)  # of the way to a limit; each shows whether the next is safe
 _REVERSED = " If the view did tilt the right way, negate table.units_per_degree instead."
@@ -55,7 +57,7 @@ def check_scale(scanner: Scanner, tilt: TiltAxis) -> float | None:
                 break
             return None
         scale = (seen - first) / way
-        # On simulated objects the measure errs by a few degrees, and falls up to 15% short.
+        # The measure errs by a few degrees. To fall short is the safer fault, so it gets more room.
         wrong = not -4 - 0.15 * abs(way) < (scale - 1) * abs(way) < 5
     if wrong:
         units = tilt.driver.settings.units_per_degree
@@ -69,13 +71,17 @@ def check_scale(scanner: Scanner, tilt: TiltAxis) -> float | None:
 
 
 def elevation_seen(picture_at: Callable[[float], Picture]) -> float | None:
-    """From pictures at twelve rising angles. None if the object has too few corners to follow."""
-    sides = ([picture_at(side + _STEP * n) for n in range(3)] for side in _SIDES)
-    x, y, right, down = np.vstack([_follow_corners(pictures) for pictures in sides]).T
-    if len(x) < _FEWEST_CORNERS:
+    """From pictures at twelve rising angles. None if the object has too little pattern."""
+    angles = [side + _STEP * n for side in _SIDES for n in range(3)]
+    images = [working_image(picture_at(angle), _SIZE, color=True) for angle in angles]
+    mask = moving_pixels(images).view(np.uint8)
+    frames = [tracks.prepare(cv2.cvtColor(as_rgb8(i), cv2.COLOR_RGB2GRAY), mask) for i in images]
+    x, y, right, down = np.vstack([_shifts(frames[n : n + 3]) for n in range(0, 12, 3)]).T
+    if len(x) < _FEWEST_SHIFTS:
         return None
-    _, slope = min(_fit(x, y, down), _fit(y, -x, -right))  # a camera may lie on its side
-    return float(np.degrees(np.arcsin(np.clip(-slope / (2 * np.tan(np.radians(_STEP))), -1, 1))))
+    miss, slope = min(_fit(x, y, down), _fit(y, -x, -right))  # a camera may lie on its side
+    sine = np.clip(-slope / (2 * np.tan(np.radians(_STEP / 2))), -1, 1)
+    return float(np.degrees(np.arcsin(sine))) if miss < _LOOSEST else None
 
 
 def _measure(scanner: Scanner) -> float | None:
@@ -87,28 +93,14 @@ def _measure(scanner: Scanner) -> float | None:
     return elevation_seen(picture_at)
 
 
-def _follow_corners(pictures: list[Picture]) -> Vector:
-    """A row for each corner that moves steadily: its place from the centre, and its shift."""
-    images = [working_image(picture, _SIZE) for picture in pictures]
-    first, centre, last = (
-        np.round(255 * match_exposure(image, images[1])).astype(np.uint8) for image in images
-    )
-    change = cv2.absdiff(*(cv2.GaussianBlur(image, (5, 5), 1) for image in (first, last)))
-    # An edge shows only the motion across it, so both directions must have some contrast.
-    contrasts = cv2.cornerEigenValsAndVecs(centre, 7, 3)[..., :2]
-    wanted = cv2.dilate((change > 6).astype(np.uint8), np.ones((3, 3)))
-    wanted[contrasts.min(axis=-1) <= 0.15 * contrasts.max(axis=-1)] = 0
-    corners = cv2.goodFeaturesToTrack(centre, 300, 0.03, 4, mask=wanted, blockSize=5)
-    if corners is None:
-        return np.empty((0, 4))
-    (old, found, _), (new, found_too, _) = (
-        cv2.calcOpticalFlowPyrLK(centre, image, corners, corners.copy(), winSize=(9, 9), maxLevel=2)
-        for image in (first, last)
-    )
-    shift, bend = (np.linalg.norm(way, axis=-1) for way in (new - old, new + old - 2 * corners))
-    steady = np.logical_and(found, found_too) & (shift > 2) & (bend < 0.15 * shift + 0.2)
-    place = (old + new) / 2 - (np.array(centre.shape[::-1]) - 1) / 2
-    return np.asarray(np.dstack([place, new - old])[steady], float)
+def _shifts(frames: list[Picture]) -> Vector:
+    """A row for each corner that moves from one frame to the next: its place, and its shift."""
+    seen = tracks.follow_corners(frames.__getitem__, len(frames), closed=False)
+    seen.sort(order=["track", "view"])
+    places = seen["place"] - (np.array(frames[0].shape[:0:-1]) - 1) / 2  # from the centre
+    old, new = places[:-1], places[1:]
+    moves = (np.diff(seen["track"]) == 0) & (np.linalg.norm(new - old, axis=1) > 1)
+    return np.asarray(np.hstack([(old + new) / 2, new - old])[moves])
 
 
 def _fit(x: Vector, y: Vector, down: Vector) -> tuple[float, float]:

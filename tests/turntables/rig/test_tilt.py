@@ -234,6 +234,12 @@ def test_the_elevation_of_a_rendered_scene_is_measured_however_the_camera_is_mou
     assert seen == pytest.approx(35, abs=4)
 
 
+def test_the_outline_of_a_plain_object_is_not_taken_for_its_pattern():
+    with open_source("duck") as scene:
+        seen = elevation_seen(lambda angle: scene.capture(angle, 60).picture)
+    assert seen is None or seen == pytest.approx(60, abs=4)
+
+
 def test_a_whole_scan_through_a_serial_port_and_a_stream(rehearsal):
     rig = rehearsal(scene=GLOBE, tilt=(0, 60), noise=0.004, lag=2)
     with rig.file.open("a") as file:
