@@ -59,12 +59,3 @@ def warp(image: Image, flow: Flow, interpolation: int = cv2.INTER_LINEAR) -> Ima
 @lru_cache(2)
 def _grid(height: int, width: int) -> Flow:
     return np.dstack(np.meshgrid(np.arange(width), np.arange(height))).astype(np.float32)
-
-
-def mismatch(first: Image, second: Image) -> float:
-    """The root mean square difference that motion cannot explain, taken in both directions.
-
-    It is small for neighbouring views of one object, however fine the object's texture.
-    """
-    left = [a - warp(b, dense_flow(a, b)) for a, b in ((first, second), (second, first))]
-    return float(np.sqrt(np.mean(np.square(left))))

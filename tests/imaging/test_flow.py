@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from active_vision.imaging.flow import dense_flow, mismatch, warp
+from active_vision.imaging.flow import dense_flow, warp
+from active_vision.imaging.joins import separation
 from tests.turntables.recorded.filming import blotches
 
 WALL = blotches(20, 20, (100, 100), 0) / np.float32(255)
@@ -17,9 +18,9 @@ def test_a_known_shift_is_found_and_undone_in_any_units(wall):
 
 def test_motion_leaves_far_less_mismatch_than_another_picture():
     first, moved, other = WALL[:48, :48], WALL[:48, 2:50], WALL[50:98, 50:98]
-    assert mismatch(first, first) < 1e-6
-    assert mismatch(first, moved) == pytest.approx(mismatch(moved, first))
-    assert mismatch(first, moved) < 0.25 * mismatch(first, other)
+    assert separation(first, first)[0] == pytest.approx(0.5 / 255)  # its floor
+    assert separation(first, moved) == pytest.approx(separation(moved, first))
+    assert separation(first, moved)[0] < 0.25 * separation(first, other)[0]
 
 
 def test_every_shape_has_a_flow():
@@ -28,4 +29,5 @@ def test_every_shape_has_a_flow():
         first, second = rng.random((2, *shape), np.float32)
         flow = dense_flow(first, second)
         assert flow.shape == (*shape, 2) and np.isfinite(flow).all()
-        assert mismatch(0 * first, 0 * first) == 0
+        black = 0 * first
+        assert not warp(black, dense_flow(black, black)).any()
