@@ -13,14 +13,16 @@ _RIDGE = np.diag([1e-6, 1e-4])
 
 def match_exposure(image: Image, reference: Image) -> Image:
     """Undo a change of exposure and white balance, judged from what stands still in both."""
-    if image.ndim == 3:
-        return np.dstack(
-            [match_exposure(image[..., c], reference[..., c]) for c in range(image.shape[2])]
-        )
-    gain, offset = _fit_brightness(image, reference)
-    matched = np.clip((image - offset) / gain, 0, 1).astype(np.float32)
+    gain, offset = exposure_change(image, reference)
+    matched: Image = np.clip((image - offset) / gain, 0, 1).astype(np.float32)
     # A pixel that is burnt out may be brighter than it says.
     return np.maximum(matched, reference, out=matched, where=image >= _WHITE)
+
+
+def exposure_change(image: Image, reference: Image) -> Image:
+    """The gain and the offset that turn the background of `reference` into that of `image`."""
+    channels = zip(np.atleast_3d(image).T, np.atleast_3d(reference).T, strict=True)
+    return np.array([_fit_brightness(one, other) for one, other in channels], np.float32).T
 
 
 def relative_exposure(image: Image, reference: Image) -> float:

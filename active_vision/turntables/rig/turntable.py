@@ -12,7 +12,7 @@ import numpy as np
 from active_vision.errors import ActiveVisionError, InputError, RunError
 from active_vision.geometry import Pose, ViewSpace
 from active_vision.imaging.crop import GLANCE_SIZE, check_crop, choose_crop
-from active_vision.imaging.exposure import match_exposure
+from active_vision.imaging.exposure import exposure_change, match_exposure
 from active_vision.imaging.pictures import Crop, Image, Picture, working_image
 from active_vision.turntables.options import SourceOptions
 from active_vision.turntables.protocol import Turntable
@@ -238,10 +238,8 @@ class Rig(Turntable):
             self.scanner.tilt_to(stop)
             times.append(self.scanner.time)
             images.append(self._reduce(self.scanner.picture))
-        before, after = (
-            _relit(images[1], image, match_exposure(image, self._references[known]))
-            for image in images[::2]
-        )
+        changes = (exposure_change(image, self._references[known]) for image in images[::2])
+        before, after = ((images[1] - offset) / gain for gain, offset in changes)
         share = (times[1] - times[0]) / (times[2] - times[0])
         return np.asarray(before + share * (after - before), np.float32)
 
@@ -265,12 +263,6 @@ class Rig(Turntable):
             corners += [box[:2], (box.x + box.width, box.y + box.height)]
         self.scanner.tilt_to(self.elevation)
         return box and Crop(*np.min(corners, axis=0).tolist(), *np.ptp(corners, axis=0).tolist())
-
-
-def _relit(image: Image, seen: Image, matched: Image) -> Image:
-    """Give `image` the gain and the offset, in each channel, that made `matched` of `seen`."""
-    gain = (matched.std(axis=(0, 1)) + 1e-6) / (seen.std(axis=(0, 1)) + 1e-6)
-    return np.asarray(gain * (image - seen.mean(axis=(0, 1))) + matched.mean(axis=(0, 1)))
 
 
 def open_rig(path: Path, options: SourceOptions) -> Rig:
