@@ -10,8 +10,7 @@ from active_vision.cli.console import output_folder, print_json, print_table, pr
 from active_vision.errors import RunError
 
 if TYPE_CHECKING:
-    from active_vision.studies.reproduce import Reproduction
-    from active_vision.studies.reproduce_exploration import ExplorationReproduction
+    from active_vision.studies.reproduce import Claim
 
 reproduce = click.Group("reproduce", help="Repeat the experiments of the two papers.")
 
@@ -33,7 +32,8 @@ def eigenspace(data: str | None, out: Path | None, as_json: bool) -> None:
     folder = output_folder(out, "reproduce-eigenspace")
     with progress("Reproducing") as update:
         result = reproduce_eigenspace(data, folder, update)
-    _show(result, write_eigenspace_report(result, folder), as_json)
+    report = write_eigenspace_report(result, folder)
+    _show(result.claims, report, as_json, data=result.data.name, rows=result.rows)
 
 
 @reproduce.command(epilog=_DATA)
@@ -48,7 +48,8 @@ def ilda(data: str | None, out: Path | None, as_json: bool) -> None:
     folder = output_folder(out, "reproduce-ilda")
     with progress("Reproducing") as update:
         result = reproduce_ilda(data, folder, update)
-    _show(result, write_ilda_report(result, folder), as_json)
+    report = write_ilda_report(result, folder)
+    _show(result.claims, report, as_json, data=result.data.name, rows=result.rows)
 
 
 @reproduce.command(epilog="Each SOURCE is as for sweep. Without any, the scenes of demo are used.")
@@ -70,17 +71,17 @@ def exploration(
     folder, options = output_folder(out, "reproduce-exploration"), SourceOptions(**opening)
     with progress("Reproducing") as update:
         result = reproduce_exploration(sources or DEMO_SCENES, folder, options, update, **how)
-    _show(result, write_exploration_report(result, folder), as_json)
+    _show(result.claims, write_exploration_report(result, folder), as_json, rows=result.sweep.rows)
     if failures := result.sweep.failures:
         raise RunError(f"These sources failed, and the rest were judged: {', '.join(failures)}")
 
 
-def _show(result: "Reproduction | ExplorationReproduction", report: Path, as_json: bool) -> None:
+def _show(claims: list["Claim"], report: Path, as_json: bool, **more: Any) -> None:
     from active_vision.report.papers import claims_table
 
     if as_json:
-        print_json(result.summary() | {"out": str(report.parent)})
+        print_json({"claims": [c._asdict() for c in claims], **more, "out": str(report.parent)})
     else:
-        table = claims_table(result)
+        table = claims_table(claims)
         print_table(table.headers, table.rows)
         print(f"\nReport: {report}")

@@ -18,7 +18,7 @@ from active_vision.report.style import save_chart, save_figure, styled
 from active_vision.report.sweep_figures import save_dimensions
 from active_vision.storage import file_stem
 from active_vision.studies.claims import free_to_adapt
-from active_vision.studies.reproduce import Reproduction, column
+from active_vision.studies.reproduce import Claim, Reproduction, column
 from active_vision.studies.reproduce_eigenspace import PERCENTS, EigenspaceReproduction
 from active_vision.studies.reproduce_exploration import OF_SECTION_3_2, ExplorationReproduction
 from active_vision.studies.results import group
@@ -79,15 +79,15 @@ _VARIANTS = Text(
 )
 
 
-def _verdict(result: Reproduction | ExplorationReproduction) -> str:
-    judged = [holds for _, _, holds in result.claims if holds is not None]
+def _verdict(claims: list[Claim]) -> str:
+    judged = [holds for _, _, holds in claims if holds is not None]
     return f"Of the {len(judged)} claims that were judged, {sum(judged)} hold."
 
 
-def claims_table(result: Reproduction | ExplorationReproduction) -> Table:
+def claims_table(claims: list[Claim], caption: str = "") -> Table:
     words = {True: "yes", False: "no", None: "not judged"}
-    rows = [(paper, measured, words[holds]) for paper, measured, holds in result.claims]
-    return Table(["The paper's claim", "Measured", "Holds"], rows)
+    rows = [(paper, measured, words[holds]) for paper, measured, holds in claims]
+    return Table(["The paper's claim", "Measured", "Holds"], rows, caption)
 
 
 def write_eigenspace_report(result: EigenspaceReproduction, folder: Path) -> Path:
@@ -111,10 +111,9 @@ def write_exploration_report(result: ExplorationReproduction, folder: Path) -> P
     """Figures 8 to 10 of the 1997 paper, and the plots from one start that it only describes."""
     sweep, names = result.sweep, result.sweep.names
     failures = [Text(f"{name} failed: {why}", warning=True) for name, why in sweep.failures.items()]
-    whole = claims_table(result)
     tables = [
-        Table(whole.headers, whole.rows[:OF_SECTION_3_2], "Examining every view (section 3.2)."),
-        Table(whole.headers, whole.rows[OF_SECTION_3_2:], "Adapting the step (section 3.3)."),
+        claims_table(result.claims[:OF_SECTION_3_2], "Examining every view (section 3.2)."),
+        claims_table(result.claims[OF_SECTION_3_2:], "Adapting the step (section 3.3)."),
     ]
     terms = f"{SALIENT} {explain_policy('every')} {explain_policy('doubling')}"
     sections = [
@@ -139,7 +138,7 @@ def write_exploration_report(result: ExplorationReproduction, folder: Path) -> P
         "as in figures 9 and 10, and then from one start at each threshold."
     )
     return write_page(
-        folder, "Salient views and adaptive steps", f"{_verdict(result)} {summary}", sections
+        folder, "Salient views and adaptive steps", f"{_verdict(result.claims)} {summary}", sections
     )
 
 
@@ -162,8 +161,8 @@ def _write(
         f"The experiments of {source}, on {data.name}: {len(data.labels)} classes, each with "
         f"{data.train.shape[1]} training and {data.test.shape[1]} test images."
     )
-    sections = [Section("Claims", [claims_table(result)]), Section("Figures", plots)]
-    return write_page(folder, title, f"{_verdict(result)} {summary}", sections)
+    sections = [Section("Claims", [claims_table(result.claims)]), Section("Figures", plots)]
+    return write_page(folder, title, f"{_verdict(result.claims)} {summary}", sections)
 
 
 @styled

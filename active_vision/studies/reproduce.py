@@ -30,13 +30,6 @@ class Reproduction:
         write_csv(folder / f"{name}.csv", self.rows)
         save_claims(folder, self.claims)
 
-    def summary(self) -> dict[str, Any]:
-        return {
-            "data": self.data.name,
-            "claims": [claim._asdict() for claim in self.claims],
-            "rows": self.rows,
-        }
-
 
 def save_claims(folder: Path, claims: list[Claim]) -> None:
     write_csv(folder / "claims.csv", [claim._asdict() for claim in claims])

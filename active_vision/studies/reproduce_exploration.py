@@ -31,9 +31,6 @@ class ExplorationReproduction:
     sweep: Sweep
     claims: list[Claim]
 
-    def summary(self) -> dict[str, Any]:
-        return {"claims": [claim._asdict() for claim in self.claims], "rows": self.sweep.rows}
-
 
 def reproduce_exploration(
     sources: Sequence[PathLike],
@@ -111,6 +108,7 @@ def _judge(result: Sweep, faces: Any) -> dict[str, claims.Finding]:
     common = max(claims.sets(every or all_every, "threshold"), key=len)[0]["threshold"]
     objects = group(all_every, "threshold")[common]
     rank = None if faces is None else _ranks(faces, common)[-1]
+    same_steps, same_views = claims.same_steps, claims.same_views
     judges: dict[str, Any] = {  # each with the runs that it is given
         "An update usually raises the dimension": (claims.growing_updates, every),
         "The salient views are the most useful": (claims.usefulness, every),
@@ -121,17 +119,13 @@ def _judge(result: Sweep, faces: Any) -> dict[str, claims.Finding]:
         "The start mostly has little effect on the dimension": (claims.steady_dimension, every),
         "The mean residual is fairly constant over starts": (claims.steady_residual, every),
         "The worst residual is always near the threshold": (claims.near_threshold, every),
-        "The choice of salient views is robust to the start": (claims.same_views, every, "start"),
+        "The choice of salient views is robust to the start": (same_views, every, "start"),
         "The view after a dull one is unlikely to be salient": (claims.dull_neighbours, every),
         "Steps are small where much is new": (claims.small_where_new, free, all_every),
-        "Steps are large in the same regions from any start": (claims.same_steps, free, "start"),
-        "Steps are large in the same regions at any threshold": (
-            claims.same_steps,
-            free,
-            "threshold",
-        ),
-        "Doubling chooses the same views from any start": (claims.same_views, free, "start"),
-        "Doubling chooses the same views at any threshold": (claims.same_views, free, "threshold"),
+        "Steps are large in the same regions from any start": (same_steps, free, "start"),
+        "Steps are large in the same regions at any threshold": (same_steps, free, "threshold"),
+        "Doubling chooses the same views from any start": (same_views, free, "start"),
+        "Doubling chooses the same views at any threshold": (same_views, free, "threshold"),
         "Doubling is as robust in its dimension": (claims.steady_dimension, doubling),
         "Doubling is as robust in its worst residual": (claims.near_threshold, doubling),
         "Doubling builds the representation faster": (claims.speed, doubling),
