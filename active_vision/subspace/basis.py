@@ -80,9 +80,7 @@ class Basis(Rows):
         self._noise = 4e-6 if self.single else 2e-13
         self._underflow = 1e3 * math.sqrt(np.finfo(dtype).tiny)
         self._rotations = 0
-        self._last: tuple[
-            Array, ...
-        ] = ()  # the rows and the sample of the last split, and its result
+        self._last: tuple[Array, ...] = ()  # the last split's rows, sample and result
 
     @property
     def floor(self) -> float:

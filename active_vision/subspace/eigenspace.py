@@ -139,8 +139,7 @@ class Eigenspace(Model):
 
     def inverse_transform(self, a: ArrayLike) -> Array:
         """The samples that have these coefficients."""
-        if self._width is None:
-            raise InputError("This eigenspace has seen no samples. Call partial_fit first.")
+        self._require_samples()
         axes = self._axes()
         coefficients, _ = as_samples(a, len(axes), self._dtype)
         return self._uncentered(coefficients @ axes @ self._svd.basis.rows)
@@ -245,12 +244,10 @@ class Eigenspace(Model):
     def truncated(self, rank: int) -> Self:
         """A copy that keeps only the first `rank` components."""
         header, arrays = self.to_state()
-        rank = min(as_count("rank", rank, 0), self.rank)
-        if rank < self.rank:
+        if (rank := as_count("rank", rank, 0)) < self.rank:
             header["lost"] = self.error_bound_**2 + float(self.singular_values_[rank]) ** 2
-            arrays["discarded"] = np.array(
-                self._svd.energy() - np.sum(arrays["singular_values"][:rank] ** 2)
-            )
+            kept = np.sum(arrays["singular_values"][:rank] ** 2)
+            arrays["discarded"] = np.array(self._svd.energy() - kept)
             for name in ("components", "singular_values"):
                 arrays[name], arrays[f"spare_{name}"] = arrays[name][:rank], arrays[name][:0]
             if self.keep_coefficients:
@@ -258,51 +255,16 @@ class Eigenspace(Model):
         return self.from_state(header, arrays)
 
     def to_state(self) -> tuple[dict[str, Any], dict[str, Array]]:
-        svd, rank = self._svd, len(self.components_)  # first, since it may turn the basis
-        values, axes, dropped = svd.spectrum(spare=True)
-        # The spare directions go too, so that a loaded model carries on as this one would.
-        axes = np.vstack([svd.spectrum().axes, axes[rank:]])
-        spare = axes[rank:].astype(self._dtype) @ svd.basis.rows
-        header = {
-            "settings": self._settings(),
-            "samples": self.n_samples_seen_,
-            "weights": [self._stream.weight, self._stream.squares],
-            "scale": svd.basis.scale,
-            "lost": svd.lost + dropped**2,
-            "due": svd.due,
-        }
-        arrays = {
-            "components": self.components_,
-            "singular_values": svd.spectrum().values.copy(),
-            "mean": self._stream.mean.copy(),
-            "spare_components": spare,
-            "spare_singular_values": values[rank:],
-            "discarded": np.array(svd.discarded),
-        }
-        if svd.coefficients is not None:
-            arrays["coefficients"] = svd.coefficients.along(axes)
-        return header, arrays
+        header, arrays = self._stream.to_state(self.components_)
+        return {"settings": self._settings(), "samples": self.n_samples_seen_} | header, arrays
 
     @classmethod
     def from_state(cls, header: Mapping[str, Any], arrays: Mapping[str, Array]) -> Self:
         space = cls(**header["settings"])
-        if not header["samples"]:
-            return space
-        vectors = np.vstack([arrays["components"], arrays["spare_components"]])
-        values = np.hstack([arrays["singular_values"], arrays["spare_singular_values"]])
-        space._start(vectors.shape[1], vectors.dtype)
-        space.n_samples_seen_ = header["samples"]
-        svd, stream = space._svd, space._stream
-        stream.mean[:] = arrays["mean"]
-        stream.weight, stream.squares = header.get("weights", [header["samples"]] * 2)
-        svd.restore(values.reshape(len(vectors)), vectors)
-        svd.basis.scale, svd.lost, svd.due = header["scale"], header["lost"], header["due"]
-        # Format 1 has no weights, and what it discarded is known only if that is nothing.
-        svd.discarded = float(
-            arrays.get("discarded", math.nan if svd.lost > svd.noise() ** 2 else 0)
-        )
-        if svd.coefficients is not None:
-            svd.coefficients.append(arrays["coefficients"].copy())
+        if header["samples"]:
+            space._start(arrays["components"].shape[1], arrays["components"].dtype)
+            space._stream.restore(header, arrays)
+            space.n_samples_seen_ = header["samples"]
         return space
 
     def __repr__(self) -> str:
@@ -322,8 +284,7 @@ class Eigenspace(Model):
         return samples - self.mean_ if self.center and self._width else samples
 
     def _present(self, x: ArrayLike, missing: ArrayLike | None) -> tuple[Array, Array, Array]:
-        if self._width is None:
-            raise InputError("This eigenspace has seen no samples. Call partial_fit first.")
+        self._require_samples()
         filled, present = split_missing(x, missing)
         return self.components_.compress(present, 1), self._centered(filled)[present], present
 

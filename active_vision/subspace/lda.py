@@ -244,7 +244,3 @@ class IncrementalLDA(Model):
         if not self.n_samples_seen_:
             return as_samples(x, None, None)
         return as_samples(x, len(self._origin), self._origin.dtype)
-
-    def _require_samples(self) -> None:
-        if not self.n_samples_seen_:
-            raise InputError("This model has seen no samples. Call partial_fit first.")

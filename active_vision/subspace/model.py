@@ -61,5 +61,9 @@ class Model(ABC):
         except (LookupError, TypeError, ValueError, SyntaxError) as error:
             raise InputError(f"{path} is a damaged {cls._KIND}. Restore it from a copy.") from error
 
+    def _require_samples(self) -> None:
+        if not self.n_samples_seen_:
+            raise InputError("This model has seen no samples. Call partial_fit first.")
+
     def _settings(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self._SETTINGS}

@@ -1,6 +1,8 @@
-"""What a sample adds to the scatter, given its weight, its age and the move of the mean."""
+"""What an eigenspace has learnt, and what a sample adds to that, given its weight and age."""
 
 import math
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -69,6 +71,43 @@ class Stream:
             offset = self._about_new_mean(mean, before)
             svd.coefficients.append(held @ (components @ svd.basis.rows.T) + offset)
         svd.trim()
+
+    def to_state(self, components: Array) -> tuple[dict[str, Any], dict[str, Array]]:
+        """All that has been learnt. Finding the `components` may turn the basis, so it is first."""
+        svd, rank = self._svd, len(components)
+        values, axes, dropped = svd.spectrum(spare=True)
+        # The spare directions go too, so that a loaded model carries on as this one would.
+        axes = np.vstack([svd.spectrum().axes, axes[rank:]])
+        header = {
+            "weights": [self.weight, self.squares],
+            "scale": svd.basis.scale,
+            "lost": svd.lost + dropped**2,
+            "due": svd.due,
+        }
+        arrays = {
+            "components": components,
+            "singular_values": svd.spectrum().values.copy(),
+            "mean": self.mean.copy(),
+            "spare_components": axes[rank:].astype(components.dtype) @ svd.basis.rows,
+            "spare_singular_values": values[rank:],
+            "discarded": np.array(svd.discarded),
+        }
+        if svd.coefficients is not None:
+            arrays["coefficients"] = svd.coefficients.along(axes)
+        return header, arrays
+
+    def restore(self, header: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
+        svd, self.mean[:] = self._svd, arrays["mean"]
+        vectors = np.vstack([arrays["components"], arrays["spare_components"]])
+        values = np.hstack([arrays["singular_values"], arrays["spare_singular_values"]])
+        svd.restore(values.reshape(len(vectors)), vectors)
+        svd.basis.scale, svd.lost, svd.due = header["scale"], header["lost"], header["due"]
+        # Format 1 has no weights, and what it discarded is known only if that is nothing.
+        self.weight, self.squares = header.get("weights", [header["samples"]] * 2)
+        unknown = svd.lost > svd.noise() ** 2
+        svd.discarded = float(arrays.get("discarded", math.nan if unknown else 0))
+        if svd.coefficients is not None:
+            svd.coefficients.append(arrays["coefficients"].copy())
 
     def _age(self, count: int) -> None:
         kept = self._forgetting**count
