@@ -30,10 +30,10 @@ def key_frames(frames: Frames) -> list[int]:
     steps = np.linalg.norm(np.diff(frames, axis=0), axis=1)
     # The smallest steps are noise if there is a rest, and else they are each a change.
     least, usual = np.quantile(steps, [0.05, 0.5])
-    level = np.clip(max(1.5 * least, usual / 2), _MOVED * widest, 3 * _MOVED * widest)
+    threshold = np.clip(max(1.5 * least, usual / 2), _MOVED * widest, 3 * _MOVED * widest)
     keys = [0]
     for index, frame in enumerate(frames):
-        if np.linalg.norm(frame - frames[keys[-1]]) > level:
+        if np.linalg.norm(frame - frames[keys[-1]]) > threshold:
             keys.append(index)
     return keys
 

@@ -185,7 +185,7 @@ def _reconstructions(result: EigenspaceReproduction) -> Figure:
 
 def _plot(
     result: Reproduction,
-    looks: dict[str, Any],
+    lines: dict[str, Any],
     across: str,
     up: str,
     title: str,
@@ -193,8 +193,8 @@ def _plot(
     **where: Any,
 ) -> None:
     """A line for each method, through the rows that `where` chooses."""
-    for method, look in looks.items():
-        ax.plot(*(column(result.rows, n, method=method, **where) for n in (across, up)), **look)
+    for method, line in lines.items():
+        ax.plot(*(column(result.rows, n, method=method, **where) for n in (across, up)), **line)
     if up == "seconds":
         ax.update_datalim([(0, 0)], updatex=False)
     ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))

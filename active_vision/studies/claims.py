@@ -146,12 +146,12 @@ def _alike(found: list[float], what: str) -> Finding:
 
 
 def _compare(
-    rows: list[Row], varied: str, likeness: Callable[[Row, Row], float], what: str
+    rows: list[Row], varied: str, similarity: Callable[[Row, Row], float], what: str
 ) -> Finding:
-    """Any two runs from one start are somewhat alike, so their likeness is given as a control."""
-    text, holds = _alike([likeness(*pair) for pair in _pairs(rows, varied)], what)
+    """Any two runs from one start are somewhat alike, so their similarity is given as a control."""
+    text, holds = _alike([similarity(*pair) for pair in _pairs(rows, varied)], what)
     if varied == "threshold" and holds is not None:
-        control = [likeness(*pair) for pair in _pairs(rows, "source")]
+        control = [similarity(*pair) for pair in _pairs(rows, "source")]
         if np.isfinite(control).any():
             text += f", and {np.nanmedian(control):.2f} for different objects"
     return text, holds

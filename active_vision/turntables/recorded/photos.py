@@ -10,6 +10,7 @@ import numpy as np
 
 from active_vision.errors import InputError
 from active_vision.geometry import Pose
+from active_vision.geometry.pose import Vector
 from active_vision.imaging.crop import GLANCE_SIZE, choose_crop
 from active_vision.imaging.pictures import Crop, Image, working_image
 from active_vision.storage import PathLike
@@ -23,7 +24,7 @@ from active_vision.turntables.recorded.pictures import (
     read_picture,
     some,
 )
-from active_vision.turntables.recorded.recording import Angles, Recording
+from active_vision.turntables.recorded.recording import Recording
 from active_vision.turntables.recorded.spacing import even_angles
 from active_vision.turntables.view import View
 
@@ -70,16 +71,16 @@ class Photos(Recording):
             len(paths),
             lambda i: _read(paths[i], shape, None, GLANCE_SIZE, True),
         )
-        look = cache(lambda path: _read(path, shape, self.crop, _THUMBNAIL, True))
+        thumbnail = cache(lambda path: _read(path, shape, self.crop, _THUMBNAIL, True))
         stride = math.ceil(
             len(paths) / np.clip(_INSPECTED_BYTES / paths[0].stat().st_size, *_INSPECTED)
         )
         if not poses:
-            paths, angles, assumed = even_angles(paths, look, stride, options.arc)
+            paths, angles, assumed = even_angles(paths, thumbnail, stride, options.arc)
             notes = assumed + notes
         super().__init__(_name(source), angles, options, elevations)
         self.paths, self.notes = paths, tuple(notes)
-        self._inspect(lambda index: look(paths[index]), stride)
+        self._inspect(lambda index: thumbnail(paths[index]), stride)
 
     def _view(self, index: int, pose: Pose) -> View:
         path = self.paths[index]
@@ -149,7 +150,7 @@ def _common_shape(paths: list[Path]) -> tuple[int, int]:
     return usual
 
 
-def _arrange(table: Path, poses: dict[Path, Pose]) -> tuple[list[Path], Angles, Angles]:
+def _arrange(table: Path, poses: dict[Path, Pose]) -> tuple[list[Path], Vector, Vector]:
     """The paths ring by ring, with their angles and their elevations."""
     turned, elevations = np.array(list(poses.values())).T
     radians = 5 < np.ptp(turned) < 6.29 and (turned % 0.01).round(6).any() and len(turned) > 5

@@ -6,19 +6,16 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from active_vision.errors import InputError
 from active_vision.geometry import Pose, ViewSpace, shorter_turn
-from active_vision.geometry.pose import distance
+from active_vision.geometry.pose import Vector, distance
 from active_vision.imaging.defects import blurred, runs, sensor_noise
 from active_vision.imaging.pictures import Image
 from active_vision.turntables.options import SourceOptions
 from active_vision.turntables.protocol import Turntable
 from active_vision.turntables.recorded.pictures import some
 from active_vision.turntables.view import View
-
-Angles = NDArray[np.float64]
 
 _log = logging.getLogger(__name__)
 
@@ -31,7 +28,7 @@ class Recording(Turntable):
     """
 
     def __init__(
-        self, name: str, angles: Angles, options: SourceOptions, elevations: Angles | float = 0.0
+        self, name: str, angles: Vector, options: SourceOptions, elevations: Vector | float = 0.0
     ) -> None:
         self.name, self.size, self.color = name, options.size, options.color
         self.angles, self.elevations = np.broadcast_arrays(np.round(angles, 9) % 360, elevations)
@@ -68,7 +65,7 @@ class Recording(Turntable):
     def _working_image(self, index: int) -> Image:
         """The working image of a view, by the quickest way."""
 
-    def stops(self, start: float = 0.0) -> Angles:
+    def stops(self, start: float = 0.0) -> Vector:
         return self.view_space(start).stops
 
     def view_space(

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from active_vision.errors import InputError
+from active_vision.geometry.pose import Vector
 from active_vision.imaging.joins import (
     JUMP,
     LONG_STEP,
@@ -17,9 +18,8 @@ from active_vision.imaging.joins import (
 )
 from active_vision.imaging.pictures import Image
 from active_vision.turntables.recorded.pictures import some
-from active_vision.turntables.recorded.recording import Angles
 
-Look = Callable[[Path], Image]  # gives a picture's thumbnail
+Reader = Callable[[Path], Image]  # gives a picture's thumbnail
 
 _FEWEST = 10  # pictures; any fewer are too far apart to show whether they join
 _OVERRUN = 4  # pictures that may be taken after the turn is complete
@@ -27,14 +27,14 @@ _OVERRULE = "If they are one even turn after all, give --arc 360."
 
 
 def even_angles(
-    paths: list[Path], look: Look, stride: int, arc: float | None
-) -> tuple[list[Path], Angles, list[str]]:
+    paths: list[Path], read: Reader, stride: int, arc: float | None
+) -> tuple[list[Path], Vector, list[str]]:
     """The pictures of one turn, their angles, and notes. Every `stride`-th one is looked at."""
     count, notes = len(paths), []
     if arc is not None and arc % 360:
         angles = np.linspace(0, arc, count)
     else:
-        if repeats := _repeats(paths, look, _OVERRUN if arc is None and count > _FEWEST else 1):
+        if repeats := _repeats(paths, read, _OVERRUN if arc is None and count > _FEWEST else 1):
             names = some([path.name for path in paths[-repeats:]])
             notes.append(f"The turn is complete before {names}: left out, as seen already.")
         angles = np.linspace(0, arc or 360, count - repeats, endpoint=False)
@@ -44,28 +44,28 @@ def even_angles(
     paths, hidden = paths[: len(angles)], np.zeros(len(angles), bool)
     if arc is None and len(paths) >= _FEWEST:
         if stride == 1 and len(paths) > 2 * _FEWEST:
-            hidden = obstructed([look(path) for path in paths])
+            hidden = obstructed([read(path) for path in paths])
         if hidden.any():
             names = some([paths[index].name for index in np.flatnonzero(hidden)], 8)
             notes.append(f"Something comes into the picture in {names}: left out.")
-        _refuse_breaks(paths, look, stride, {paths[index] for index in np.flatnonzero(hidden)})
+        _refuse_breaks(paths, read, stride, {paths[index] for index in np.flatnonzero(hidden)})
     if arc is None:
-        notes.insert(0, _assumption(paths, look))
+        notes.insert(0, _assumption(paths, read))
     return [paths[index] for index in np.flatnonzero(~hidden)], angles[~hidden], notes
 
 
-def _repeats(paths: list[Path], look: Look, most: int) -> int:
+def _repeats(paths: list[Path], read: Reader, most: int) -> int:
     """How many of the last pictures are the first ones again."""
     lengths = range(1, min(most, len(paths) - 2) + 1)
-    return next((n for n in lengths if _recurs(paths, look, len(paths) - n, range(n))), 0)
+    return next((n for n in lengths if _recurs(paths, read, len(paths) - n, range(n))), 0)
 
 
-def _recurs(paths: list[Path], look: Look, lag: int, places: range) -> bool:
+def _recurs(paths: list[Path], read: Reader, lag: int, places: range) -> bool:
     trios = [trio for i in places for trio in ((i, i + lag, i + 1), (i + lag, i, i + lag - 1))]
-    return all(is_repeat(*(look(paths[index]) for index in trio)) for trio in trios)
+    return all(is_repeat(*(read(paths[index]) for index in trio)) for trio in trios)
 
 
-def _assumption(paths: list[Path], look: Look) -> str:
+def _assumption(paths: list[Path], read: Reader) -> str:
     count = len(paths)
     taken = (
         f"The {count} pictures ({some([path.name for path in paths], 3)}) are taken as one whole "
@@ -73,7 +73,7 @@ def _assumption(paths: list[Path], look: Look) -> str:
     )
     for turns, word in ((5, "five"), (4, "four"), (3, "three"), (2, "two")):
         lag = count // turns
-        if count % turns == 0 and lag > 3 and _recurs(paths, look, lag, range(0, lag, lag // 3)):
+        if count % turns == 0 and lag > 3 and _recurs(paths, read, lag, range(0, lag, lag // 3)):
             return (
                 f"{taken} But they repeat from {paths[lag].name}: they are {word} turns, or the "
                 f"object looks the same from {word} sides. "
@@ -82,16 +82,16 @@ def _assumption(paths: list[Path], look: Look) -> str:
     return f"{taken} If they are not, give --arc or a views.csv."
 
 
-def _refuse_breaks(paths: list[Path], look: Look, stride: int, hidden: set[Path]) -> None:
+def _refuse_breaks(paths: list[Path], read: Reader, stride: int, hidden: set[Path]) -> None:
     def closing(ring: list[Path]) -> float:
-        ends = [look(path) for path in (*ring[-3:], *ring[:3])]
+        ends = [read(path) for path in (*ring[-3:], *ring[:3])]
         return step_ratio(ends[:3], ends[3:]) if len(ring) > 3 else np.inf
 
-    steps = long_steps([look(path) for path in paths[::stride]])
+    steps = long_steps([read(path) for path in paths[::stride]])
     if stride > 1:  # look closer wherever a stride is long
         starts, steps = [coarse * stride - 1 for coarse in steps], {}
         for start in starts:
-            close = long_steps([look(path) for path in paths[start : start + stride + 3]])
+            close = long_steps([read(path) for path in paths[start : start + stride + 3]])
             steps |= {start + step: ratio for step, ratio in close.items()}
     steps = {i: ratio for i, ratio in steps.items() if not hidden & {*paths[i : i + 2]}}
     jumps = [f"from {paths[i].name} to {paths[i + 1].name}" for i in steps if steps[i] > JUMP]

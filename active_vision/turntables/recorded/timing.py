@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from active_vision.errors import InputError
+from active_vision.geometry.pose import Vector
 from active_vision.imaging.defects import runs
 from active_vision.imaging.joins import JUMP, LONG_STEP, long_steps, obstructed, step_ratio
-from active_vision.imaging.period import Vector, find_period, key_frames, rests, retraces
+from active_vision.imaging.period import find_period, key_frames, rests, retraces
 from active_vision.imaging.pictures import Image
 from active_vision.imaging.thumbnails import high_variance_pixels
 from active_vision.turntables.options import SourceOptions

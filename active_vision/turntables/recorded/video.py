@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 
 from active_vision.errors import InputError
 from active_vision.geometry import Pose
+from active_vision.geometry.pose import Vector
 from active_vision.imaging.crop import GLANCE_SIZE, choose_crop
-from active_vision.imaging.period import Vector
 from active_vision.imaging.pictures import Image, shrunk_shape, working_image
 from active_vision.imaging.thumbnails import Thumbnails, thumbnail
 from active_vision.turntables.options import SourceOptions
 from active_vision.turntables.recorded.animation import Animation
 from active_vision.turntables.recorded.clip import Clip
-from active_vision.turntables.recorded.recording import Angles, Recording
+from active_vision.turntables.recorded.recording import Recording
 from active_vision.turntables.recorded.timing import Timing
 from active_vision.turntables.view import View
 
@@ -109,7 +109,7 @@ class Video(Recording):
         self._clip.close()
 
 
-def _sharp_enough(angles: Angles, sharpness: Vector) -> NDArray[np.bool_]:
+def _sharp_enough(angles: Vector, sharpness: Vector) -> NDArray[np.bool_]:
     """Drop a frame only for a much sharper neighbour that stays, so that no sector is lost."""
     kept = np.zeros(len(angles), bool)
     reach = _NEIGHBOURHOOD + 1e-6

@@ -27,11 +27,11 @@ def refuse_extra_turns(watchdog: Watchdog) -> None:
         return
     step = turn / 36  # ten true degrees at most, which the flow can follow
     starts = start + turn * (1 + np.arange(_PAIRS) / _PAIRS)
-    looks = [scanner.look(target + way) for target in starts for way in (0, step)]
-    ring = [look for look in watchdog.seen if look.elevation == mark.elevation]
-    too_fast = _speed(scanner, looks, ring) > np.sqrt(360 / turn) * np.radians(step)
+    shots = [scanner.look(target + way) for target in starts for way in (0, step)]
+    ring = [shot for shot in watchdog.seen if shot.elevation == mark.elevation]
+    too_fast = _speed(scanner, shots, ring) > np.sqrt(360 / turn) * np.radians(step)
     # One plain view can repeat by chance, so ask the others too.
-    if too_fast and all(shows(scanner, look.turned(turn)) for look in looks[::2]):
+    if too_fast and all(shows(scanner, shot.turned(turn)) for shot in shots[::2]):
         raise RunError(
             f"The pictures repeat every {turn:.3g} degrees, and move too fast for a symmetric "
             "object, so table.units_per_degree seems too large. Run `rig check` with a lopsided "
@@ -39,20 +39,20 @@ def refuse_extra_turns(watchdog: Watchdog) -> None:
         )
 
 
-def _speed(scanner: Scanner, looks: list[Shot], others: list[Shot]) -> float:
-    """The fastest motion within successive pairs of `looks`, in half-widths of the object.
+def _speed(scanner: Scanner, shots: list[Shot], others: list[Shot]) -> float:
+    """The fastest motion within successive pairs of `shots`, in half-widths of the object.
 
     No point is further from the axis than the object reaches, so the limit is 1 for each radian,
     or sqrt((d + 1) / (d - 1)) from d radii away. Gives 0 if the object overflows the picture.
     """
-    pairs = zip(looks[::2], looks[1::2], strict=True)
+    pairs = zip(shots[::2], shots[1::2], strict=True)
     shifts = np.concatenate(
         [np.abs(dense_flow(a.thumbnail, b.thumbnail))[_changes(scanner, [a, b])] for a, b in pairs]
     )
     if not shifts.size:
         return 0.0
     across = int(shifts.mean(axis=0).argmax())  # a camera may lie on its side
-    swept = _changes(scanner, looks + others).max(axis=across)
+    swept = _changes(scanner, shots + others).max(axis=across)
     if swept[0] or swept[-1]:
         return 0.0
     radius = (np.ptp(np.flatnonzero(swept)) + 1) / 2
@@ -91,19 +91,19 @@ def _walk_round(scanner: Scanner, mark: Shot) -> float:
     Strides in proportion to the way covered suit any gearing, at a cost that is its logarithm.
     """
     table = scanner.table
-    looks, way, run_up = [scanner.look(mark.target)], 0.0, table.run_up
+    shots, way, run_up = [scanner.look(mark.target)], 0.0, table.run_up
     while way < _LONGEST_TURN:
         way += max(0.5, 2 * table.resolution, way / 8)
         table.run_up = max(run_up, way / 20)  # a slow table has its backlash magnified
-        looks.append(look := scanner.look(mark.target + way))
-        early = [old for old in looks if old.target - mark.target <= way / 3]
+        shots.append(shot := scanner.look(mark.target + way))
+        early = [old for old in shots if old.target - mark.target <= way / 3]
         if len(early) < 3:
             continue
-        index = min(range(1, len(early)), key=lambda i: distance(look, early[i]))
-        before, match, after = looks[index - 1 : index + 2]
-        if scanner.differ(before, after) and distance(look, match) < 0.7 * distance(before, after):
+        index = min(range(1, len(early)), key=lambda i: distance(shot, early[i]))
+        before, match, after = shots[index - 1 : index + 2]
+        if scanner.differ(before, after) and distance(shot, match) < 0.7 * distance(before, after):
             reach = (after.target - before.target) / 2
-            turn = home_in(scanner, match, table, look.target, reach) - match.target
+            turn = home_in(scanner, match, table, shot.target, reach) - match.target
             if all(shows(scanner, old.turned(turn)) for old in (mark, early[-1])):
                 return turn
     raise RunError(

@@ -43,8 +43,8 @@ def home_in(scanner: Scanner, wanted: Shot, axis: Axis, around: float, reach: fl
 
     best = look_at(around)
     for step in reach / 2 ** np.arange(4):
-        looks = [best, look_at(best[0] - step), look_at(best[0] + step)]
-        best, runner_up, _ = sorted(looks, key=lambda look: distance(look[1], wanted))
+        shots = [best, look_at(best[0] - step), look_at(best[0] + step)]
+        best, runner_up, _ = sorted(shots, key=lambda shot: distance(shot[1], wanted))
     # Over so short a stretch the picture changes in proportion to the angle.
     share = np.clip(progress(wanted, best[1], runner_up[1]), -0.5, 0.5)
     return float(best[0] + share * (runner_up[0] - best[0]))
@@ -58,7 +58,7 @@ def find_offset(scanner: Scanner, earlier: Sequence[Shot]) -> float:
     anchors = _distinct(scanner, earlier)  # early captures, as faults spoil the late ones
     if tilt := scanner.tilt:  # at a limit there is no room to search
         anchors.sort(key=lambda a: -min(a.elevation - tilt.low, tilt.high - a.elevation, NEAR))
-    ring = [look for look in earlier if look.elevation == anchors[0].elevation]
+    ring = [shot for shot in earlier if shot.elevation == anchors[0].elevation]
     tried: list[float] = []
     for guess in _guess_offsets(scanner, ring, plain=len(_distinct(scanner, ring)) == 1):
         if all(abs(shorter_turn(guess - other)) > _SWEEP / 2 for other in tried):
@@ -78,11 +78,11 @@ def count_true(scanner: Scanner, earlier: Sequence[Shot]) -> int:
 
     def holds(count: int) -> bool:
         # A plain view is the same at a wrong angle, so those before it are asked too.
-        for look in _distinct(scanner, reversed(earlier[:count])):
-            scanner.tilt_to(look.elevation)
-            if not shows(scanner, look := scanner.nearby(look)):
+        for shot in _distinct(scanner, reversed(earlier[:count])):
+            scanner.tilt_to(shot.elevation)
+            if not shows(scanner, shot := scanner.nearby(shot)):
                 return False
-            if _flanks(scanner, look):
+            if _flanks(scanner, shot):
                 break
         return True
 
@@ -106,13 +106,13 @@ def _guess_offsets(scanner: Scanner, earlier: Sequence[Shot], plain: bool) -> It
         yield earlier[-1].target
     lags = [*np.arange(-_SWEEP, 360, _SWEEP), *np.arange(360 + _SWEEP / 2, 720, _SWEEP)]
     sweep, best = (scanner.revisit(here.turned(-float(lag))) for lag in lags), (np.inf, 0.0)
-    for previous, look in pairwise(sweep):
-        misses = [distance(look, known) for known in earlier]
+    for previous, shot in pairwise(sweep):
+        misses = [distance(shot, known) for known in earlier]
         known = earlier[int(np.argmin(misses))]
-        close = min(misses) < 0.7 * distance(look, previous)
-        if close or (plain and not scanner.differ(look, known)):
-            yield known.target - look.target
-        best = min(best, (min(misses), known.target - look.target))
+        close = min(misses) < 0.7 * distance(shot, previous)
+        if close or (plain and not scanner.differ(shot, known)):
+            yield known.target - shot.target
+        best = min(best, (min(misses), known.target - shot.target))
     yield best[1]  # nothing comes close while the elevation is off
 
 
@@ -129,8 +129,8 @@ def _refine_offset(
             found = home_in(scanner, wanted, table, wanted.target, _SWEEP / 2)
             if tilt:
                 scanner.look(found)
-                level = home_in(scanner, wanted, tilt, wanted.elevation, NEAR / 2)
-                scanner.tilt_to(tilt.snap(level))
+                elevation = home_in(scanner, wanted, tilt, wanted.elevation, NEAR / 2)
+                scanner.tilt_to(tilt.snap(elevation))
                 found = home_in(scanner, wanted, table, found, NEAR / 2)
             if not shows(scanner, wanted.at(found)):
                 return None
@@ -144,12 +144,12 @@ def _refine_offset(
     return offset
 
 
-def _distinct(scanner: Scanner, looks: Iterable[Shot]) -> list[Shot]:
+def _distinct(scanner: Scanner, shots: Iterable[Shot]) -> list[Shot]:
     """The first few that differ from each other."""
     chosen: list[Shot] = []
-    for look in looks:
-        if all(scanner.contrast(look, other) for other in chosen):
-            chosen.append(look)
+    for shot in shots:
+        if all(scanner.contrast(shot, other) for other in chosen):
+            chosen.append(shot)
         if len(chosen) == _ANCHORS:
             break
     return chosen

@@ -88,26 +88,26 @@ class Watchdog:
         far = abs(target - scanner.table.angle) > 2 * NEAR and not self._by_hand
         self._judge(scanner.look(target), far)
 
-    def _judge(self, look: Shot, far: bool) -> None:
-        self.seen.append(look)
+    def _judge(self, shot: Shot, far: bool) -> None:
+        self.seen.append(shot)
         doubtful, self._doubtful = self._doubtful, None
-        calm = abs(look.target - (self._proved or look).target)  # degrees since a change
-        if self._proved is None or self.scanner.differ(look, self._proved):
+        calm = abs(shot.target - (self._proved or shot).target)  # degrees since a change
+        if self._proved is None or self.scanner.differ(shot, self._proved):
             if far and self.scanner.cut_short:
-                self._doubtful = look
+                self._doubtful = shot
             # A leap after a calm may be a camera coming back to life: was the calm real?
-            if doubtful and self.scanner.contrast(look, doubtful, 4.0):
-                self._swing(doubtful, look, suspect=doubtful)
-            self._proved = look
-        elif calm >= self._allowance and self.test(look):
-            self._allowance, self._proved = min(2 * calm, 180.0), look
+            if doubtful and self.scanner.contrast(shot, doubtful, 4.0):
+                self._swing(doubtful, shot, suspect=doubtful)
+            self._proved = shot
+        elif calm >= self._allowance and self.test(shot):
+            self._allowance, self._proved = min(2 * calm, 180.0), shot
         elif calm > 0:
-            self._doubtful = look
+            self._doubtful = shot
 
     def confirm(self) -> None:
         """Go round once more, and demand the earlier pictures: slips and a wrong scale show here.
 
-        The landmarks tell a small error. The first look in each sector tells a large one, which
+        The landmarks tell a small error. The first shot in each sector tells a large one, which
         can leave the landmarks as they were if the object is nearly symmetric.
         """
         if self.tilt_landmarks:
@@ -121,15 +121,15 @@ class Watchdog:
         first = self.landmarks[0].target
         start = self.scanner.table.unwrap(first)
         sectors: dict[float, Shot] = {}
-        for look in self.seen:
-            way = (look.target - first) % 360
+        for shot in self.seen:
+            way = (shot.target - first) % 360
             if way > 2 * NEAR:
-                sectors.setdefault(way // _SECTOR, look.at(start + way))
+                sectors.setdefault(way // _SECTOR, shot.at(start + way))
         earlier = self._nearby(self.landmarks)
         earlier += [sectors[sector] for sector in sorted(sectors)]
         again = self._swing(*earlier[:2])
         again += map(self.scanner.revisit, earlier[2:])
-        earlier += [look.turned(360) for look in earlier[:2]]
+        earlier += [shot.turned(360) for shot in earlier[:2]]
         again += self._swing(*earlier[-2:])
         # What stays the same all the way round is background, which may have changed meanwhile.
         change = spread(again)
@@ -170,7 +170,7 @@ class Watchdog:
 
     def carry_on(self, offset: float, earlier: Iterable[Shot]) -> None:
         """Join an interrupted scan, to which our angles are `offset` degrees more."""
-        self.landmarks = [look.turned(offset) for look in self.landmarks]
+        self.landmarks = [shot.turned(offset) for shot in self.landmarks]
         if self.scanner.tilt:  # its elevations may have been renamed too
             self.start_tilting(self.scanner.tilt)
         self.seen = [*self.landmarks, *earlier]
@@ -182,26 +182,26 @@ class Watchdog:
         return [shot.turned(unwrap(shots[0].target) - shots[0].target) for shot in shots]
 
     def _probe(self) -> tuple[list[Shot], list[Shot]]:
-        """Turn until two looks in a row differ. Gives all the looks, and that pair drawn close."""
+        """Turn until two shots in a row differ. Gives all the shots, and that pair drawn close."""
         targets = deque(_PROBES[:2] if self.featureless else _PROBES)
-        looks = [self.scanner.look(targets.popleft())]
+        shots = [self.scanner.look(targets.popleft())]
         while targets:
-            first, second = looks[-1], self.scanner.look(targets.popleft())
+            first, second = shots[-1], self.scanner.look(targets.popleft())
             if self.scanner.contrast(first, second):
                 while second.target - first.target > 1.5 * NEAR:
-                    looks.append(middle := self.scanner.look((first.target + second.target) / 2))
+                    shots.append(middle := self.scanner.look((first.target + second.target) / 2))
                     best = max((first, middle), (middle, second), key=lambda half: gap(*half))
                     if not self.scanner.contrast(*best):
                         break
                     first, second = best
-                return [*looks, first, second], [first, second]
+                return [*shots, first, second], [first, second]
             if self.scanner.stirred and second.target - first.target > 1.5 * _FINE_PROBE:
                 # Something passed by between two plain ends. Go over that stretch again.
                 fine = np.arange(first.target + _FINE_PROBE, second.target, _FINE_PROBE)
                 targets.extendleft([second.target, *fine[::-1].tolist()])
             else:
-                looks.append(second)
-        return looks, []
+                shots.append(second)
+        return shots, []
 
     def _swing(self, there: Shot, here: Shot, suspect: Shot | None = None) -> list[Shot]:
         """Visit both, and demand of each the picture that it showed before.

@@ -10,10 +10,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from active_vision.geometry.camera import Matrix
 from active_vision.imaging.pictures import Crop
 from active_vision.turntables.simulated.scene import Optics
-
-Matrix = NDArray[np.float64]
 
 _REACH = 1.5  # the scene lies within 1 of the origin; nothing past this is drawn
 

@@ -69,10 +69,10 @@ def read_dae(data: bytes, path: Path, resolver: AssetResolver) -> Mesh:
     wraps = {each.text for axis in "st" for each in root.iterfind(f".//{{*}}wrap_{axis}")}
 
     def surface(mesh: Any) -> Surface:
-        if not (look := getattr(mesh.visual, "material", None)):
+        if not (pbr := getattr(mesh.visual, "material", None)):
             return painted(mesh, Material())
-        texture = resolver.decode(look.baseColorTexture, path)
-        result = painted(mesh, Material(texture, look.baseColorFactor[:3] / 255))
+        texture = resolver.decode(pbr.baseColorTexture, path)
+        result = painted(mesh, Material(texture, pbr.baseColorFactor[:3] / 255))
         if (other := wraps - {"WRAP"}) and np.abs(result.uv - 0.5).max() > 0.51:
             raise InputError(f"{path} needs the wrap mode {other.pop()}. Export it as glTF.")
         return result

@@ -60,9 +60,9 @@ def read_gltf(data: bytes, path: Path, resolver: AssetResolver) -> Mesh:
     def surface(mesh: Any) -> Surface:
         part = part_of[id(mesh)]
         if (index := part.get("material")) not in materials:
-            look = getattr(mesh.visual, "material", PBRMaterial())
+            pbr = getattr(mesh.visual, "material", PBRMaterial())
             materials[index] = _material(
-                look, index, header, resolver.decode(look.baseColorTexture, path)
+                pbr, index, header, resolver.decode(pbr.baseColorTexture, path)
             )
         return _surface(mesh.vertex_attributes, part, header, *materials[index])
 
@@ -113,9 +113,9 @@ def _surface(arrays: Any, part: Any, header: Any, uv_set: int, material: Materia
     return surface if bare else surface.tinted(shades * material.color)
 
 
-def _material(look: Any, index: int | None, header: Any, texture: Any) -> tuple[int, Material]:
+def _material(pbr: Any, index: int | None, header: Any, texture: Any) -> tuple[int, Material]:
     """The set of texture coordinates that a material's base colour uses, and the material."""
-    color = np.ones(3) if look.baseColorFactor is None else look.baseColorFactor[:3] / 255
+    color = np.ones(3) if pbr.baseColorFactor is None else pbr.baseColorFactor[:3] / 255
     color, material = color ** (1 / _GAMMA), {} if index is None else header["materials"][index]
     if texture is None:
         return 0, Material(None, color)

@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from active_vision.turntables.simulated.camera import Matrix, turn_about_z
+from active_vision.geometry.camera import Matrix
+from active_vision.turntables.simulated.camera import turn_about_z
 from active_vision.turntables.simulated.repair import repair, weld
 from active_vision.turntables.simulated.scene import Subject
 from active_vision.turntables.simulated.surface import Floats, Surface, area_vectors
@@ -58,10 +59,10 @@ def stand(surfaces: list[Surface], subject: Subject, platter: bool, pixel: float
     radius = 1.12 * max(radii[z <= floor + np.ptp(z) / 3].max(), 0.7 * reach, 0.2)
     if platter:
         radii, z = np.r_[radii, radius, radius], np.r_[z, floor, floor - _TABLE_DEPTH * radius]
-    (_, level), _ = _enclosing_circle(np.r_[radii, -radii], np.r_[z, z])
-    sphere = np.hypot(radii, z - level).max()
+    (_, height), _ = _enclosing_circle(np.r_[radii, -radii], np.r_[z, z])
+    sphere = np.hypot(radii, z - height).max()
 
-    centre, scale = np.array([axis_x, axis_y, level]), 1 / (extent * sphere)
+    centre, scale = np.array([axis_x, axis_y, height]), 1 / (extent * sphere)
     placement = np.eye(4)
     placement[:3] = scale * np.c_[rotation, -rotation @ middle - extent * centre]
     vertices = (vertices @ rotation.T - centre) / sphere
@@ -70,7 +71,7 @@ def stand(surfaces: list[Surface], subject: Subject, platter: bool, pixel: float
     )
     outline = np.ascontiguousarray(vertices.T, np.float32)
     return PlacedMesh(
-        surfaces, outline, placement, scale, (floor - level) / sphere, radius / sphere
+        surfaces, outline, placement, scale, (floor - height) / sphere, radius / sphere
     )
 
 

@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 
 from active_vision.errors import InputError, RunError
 from active_vision.geometry import Camera, Pose
+from active_vision.geometry.camera import Matrix
 from active_vision.imaging.pictures import Crop, Picture
 from active_vision.turntables.options import SourceOptions
 from active_vision.turntables.protocol import Turntable
-from active_vision.turntables.simulated.camera import Matrix, PinholeCamera, turn_about_z
+from active_vision.turntables.simulated.camera import PinholeCamera, turn_about_z
 from active_vision.turntables.simulated.placement import PlacedMesh
 from active_vision.turntables.simulated.remote import RemoteStage
 from active_vision.turntables.simulated.scene import Scene, rgb
