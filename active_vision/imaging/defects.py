@@ -8,6 +8,7 @@ import numpy as np
 
 from active_vision.imaging.pictures import Image, Mask, shrink
 
+# The numbers in this file were set by hand, and tried on the recordings in the tests.
 _BLOCK = 8  # pixels along the side of a patch whose noise is measured
 _NOISIEST = 10 / 255  # more than any camera leaves in a working image, so it must be texture
 _BLURRED = 0.5  # of the usual sharpness; the softest view of COIL's odd-numbered objects has 0.63

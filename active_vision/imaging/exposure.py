@@ -4,6 +4,7 @@ import numpy as np
 
 from active_vision.imaging.pictures import Image
 
+# The numbers in this file were set by hand, and tried on the drifting cameras of the tests.
 _SAMPLES = 48  # pixels along each side that a brightness fit looks at
 _WHITE = 0.98
 _AGREEMENT = 0.02  # how far a still pixel may lie from the fit

@@ -15,7 +15,7 @@ from active_vision.imaging.defects import runs
 Frames = NDArray[np.float32]
 Vector = NDArray[np.float64]
 
-# These were set by trial on the clips in the tests, and on those that
+# The numbers in this file were set by trial on the clips in the tests, and on those that
 # `python -m scripts.benchmark_joins PHOTOS odd` makes.
 _MOVED = 0.07  # of the widest distance between frames: the picture has plainly changed
 _REST = 4  # times the usual wait for such a change: the picture is at rest

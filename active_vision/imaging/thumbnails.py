@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 from active_vision.imaging.exposure import exposure_gains
 from active_vision.imaging.pictures import Image, Picture, shrink
 
-THUMBNAIL_PIXELS = 64 * 64
-
+# The numbers in this file were set by hand, and tried on the clips in the tests.
+_PIXELS = 64 * 64
 _FEATURES = 1500  # the values that vary most are the ones compared
 
 
 def thumbnail(picture: Picture) -> Picture:
     height, width = picture.shape[:2]
-    return shrink(picture, max(height, width) * (THUMBNAIL_PIXELS / (width * height)) ** 0.5)
+    return shrink(picture, max(height, width) * (_PIXELS / (width * height)) ** 0.5)
 
 
 class Thumbnails(Sequence[Image]):

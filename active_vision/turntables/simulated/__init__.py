@@ -1,4 +1,7 @@
-"""A turntable in PyBullet, for a scene file, a mesh or a URDF."""
+"""A turntable in PyBullet, for a scene file, a mesh or a URDF.
+
+A number that names no source was set by hand, and tried on the meshes of the tests.
+"""
 
 from dataclasses import replace
 from pathlib import Path
