@@ -42,7 +42,7 @@ def verdict(run: Run) -> str:
 
 
 def run_facts(run: Run) -> dict[str, str]:
-    probes = f", and {run.probes} probes" if run.probes else ""
+    probes = f", and {run.probes} probe{'s' * (run.probes > 1)}" if run.probes else ""
     measured, residual = run.verification, partial(residual_text, threshold=run.threshold)
     facts = {
         "Threshold, derived" if run.threshold_derived else "Threshold": f"{run.threshold:g}",

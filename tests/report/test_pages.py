@@ -140,6 +140,14 @@ def test_the_object_stops_at_the_ends_of_an_arc(show, tmp_path):
         assert page.inner_text(".turn strong") == f"{end}°, the end of the arc: captured"
 
 
+def test_the_object_opens_at_a_capture_if_the_start_was_skipped(show, tmp_path):
+    explorer = Explorer(ViewSpace.ring(30), 0.05, "every")
+    while (pose := explorer.ask()) is not None:
+        explorer.skip() if pose.angle < 60 else explorer.tell(Drum().capture(pose.angle))
+    page = show(write_run_report(explorer.result(), tmp_path))
+    assert page.inner_text(".turn strong") == "60°: captured"
+
+
 def test_the_verdict_has_digits_enough():
     run = explore(Drum(step=10), 0.05, "even", views=5, verify=True)
     worst = run.verification.worst_residual

@@ -37,7 +37,7 @@ function startTurn(figure) {
     event.preventDefault();
     turnBy(count);
   });
-  turnBy(0);
+  turnBy(whole ? Math.max(0, frames.findIndex((frame) => frame.captured)) : 0);
 }
 
 document.querySelectorAll(".turn").forEach(startTurn);

@@ -60,6 +60,7 @@ def read_ply(data: bytes, path: Path, resolver: AssetResolver) -> Mesh:
     header, end, body = data.partition(b"end_header")
     name = re.search(rb"(?i)TextureFile +(.*\S)", header)
     material = Material(resolver.texture(name[1].decode(errors="replace"), path) if name else None)
+    header = header.decode("ascii", "ignore").encode()  # its comments, in any encoding
     scene = load(header.replace(b" diffuse_", b" ") + end + body, "ply", {})
     return Mesh(place(scene, path, partial(painted, material=material)))
 

@@ -361,7 +361,7 @@ def test_a_ply_names_its_texture(tmp_path):
     data = (
         square()
         .export(file_type="ply")
-        .replace(b"element", b"comment TextureFile skin.png\nelement", 1)
+        .replace(b"element", b"comment cr\xe9\xe9\ncomment TextureFile skin.png\nelement", 1)
     )
     (path := tmp_path / "square.ply").write_bytes(data)
     assert_colors(look(path), QUADRANTS)
