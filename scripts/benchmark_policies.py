@@ -20,6 +20,7 @@ PROMISE = ("Within the threshold", "Largest overshoot")
 RINGS = {
     "Simulated, fresh": objects.FRESH,
     "Simulated, held out": objects.UNSEEN,
+    "Products framed as COIL's, fresh": objects.FRESH_PRODUCTS,
     "COIL, held out": objects.UNSEEN_PHOTOS,
     "Simulated, tuning": objects.TUNING,
     "COIL, tuning": objects.TUNING_PHOTOS,
@@ -142,7 +143,7 @@ def rings():
         f"COIL, held out, from 11 starts ({len(cases)} runs)",
         ratio(cases, "captures", "doubling", "refine"),
     )
-    rows.insert(12, [name, "refine", saving, *promise(cases, "refine")])
+    rows.insert(16, [name, "refine", saving, *promise(cases, "refine")])
     print_table(
         "Captures on a ring",
         ["Objects", "Policy", "Times fewer captures than doubling", *PROMISE],

@@ -27,6 +27,7 @@ STEPS = {
         "lull": 0.06,
         "straightness": 0.06,
         "coupling": 0.05,
+        "swell": 0.05,
     },
     SurfaceFit: {
         "margin": 0.02,
@@ -51,12 +52,12 @@ def follow(case, fit):
 def score(groups, fit):
     """Lower is better. A run above its threshold has a price, and a higher one if far above."""
     total, figures = 0, []
-    for cases, price, far in groups:
+    for cases, weight, price, far in groups:
         runs = [(*follow(case, fit), *case[1:]) for case in cases]
         cost = np.mean([np.log(len(e.scan.captures) / yardstick) for e, *_, yardstick in runs])
         overshoots = np.array([worst / threshold for _, worst, threshold, *_ in runs])
         missed = 1 / (1 + np.exp((1 - overshoots) / 0.015)) + 5 * (overshoots - far).clip(0)
-        total += cost + price * missed.mean()
+        total += weight * (cost + price * missed.mean())
         figures += [np.exp(cost), np.mean(overshoots <= 1), overshoots.max()]
     return total, np.round(figures, 3)
 
@@ -116,13 +117,17 @@ def settle(groups, fit):
 
 
 def ring_groups():
-    """Simulated objects, then photographs, whose runs are judged more leniently."""
+    """Simulated objects, then photographs and renders like them, with fewer and wider gaps."""
     groups = []
-    for sources, price, far in ((objects.TUNING, 1.0, 1.06), (objects.TUNING_PHOTOS, 1.7, 1.3)):
+    for sources, *prices in (
+        (objects.TUNING, 1.0, 0.6, 1.06),
+        (objects.TUNING_PHOTOS, 0.5, 2.8, 1.3),
+        (objects.TUNING_PRODUCTS, 0.5, 2.2, 1.3),
+    ):
         caches = map(objects.take_views, sources)
         variants = [(0.93, (55, 200)), (1, objects.STARTS), (1.07, (95, 310))]  # scale and starts
         cases = [(c, *case) for c in caches for v in variants for case in objects.ring_cases(c, *v)]
-        groups.append((cases, price, far))
+        groups.append((cases, *prices))
     return groups
 
 
@@ -131,7 +136,8 @@ def surface_groups():
     caches = [objects.take_views(source, True) for source in objects.TUNING]
     caches += [objects.take_views(mesh, True, up) for mesh in objects.MESHES for up in ("x", "-y")]
     shares = np.linspace(0.6, 0.4, 7)
-    return [([(c, *case) for c in caches for case in objects.sphere_cases(c, shares)], 1.3, 1.04)]
+    cases = [(c, *case) for c in caches for case in objects.sphere_cases(c, shares)]
+    return [(cases, 1.0, 1.3, 1.04)]
 
 
 def main(kind, generations=20):

@@ -16,6 +16,9 @@ from scipy.linalg import solve_triangular
 
 from active_vision import ViewSpace, open_source
 from active_vision.exploration.view_cache import ViewCache
+from active_vision.imaging.pictures import working_image
+from active_vision.turntables import View
+from scripts.recognition_objects import rendered
 from scripts.toys.generator import random_toy
 
 DATA = Path(os.environ["ACTIVE_VISION_DATA"], "data").resolve()
@@ -38,12 +41,14 @@ SCENES = "duck gear penguin robot rocket teapot toadstool train twin-a vase".spl
 # A number is the seed of a random toy.
 TUNING = [*MESHES, BULLET / "soccerball.obj", BULLET / "cube.obj", *SCENES, *range(5)]
 TUNING_PHOTOS = coil(1)
+TUNING_PRODUCTS = [f"product {seed}" for seed in range(5000, 5040)]
 # Nothing was fitted to these, but on rings they showed how cautious refine has to be.
 UNSEEN_MESHES = sorted(DATA.glob("meshes-for-reporting/*/*.obj"))
 UNSEEN_TOYS = [*range(200, 208)]
 UNSEEN = [*UNSEEN_MESHES, *UNSEEN_TOYS]
 # These were first explored after that: the same meshes laid on their sides, and more toys.
 FRESH = [*((mesh, "x") for mesh in UNSEEN_MESHES), *((seed, None) for seed in range(300, 308))]
+FRESH_PRODUCTS = [f"product {seed}" for seed in range(6000, 6020)]
 UNSEEN_PHOTOS = coil(2)
 
 
@@ -59,6 +64,10 @@ remembered = Memory(Path(tempfile.gettempdir(), "active-vision-views"), verbose=
 
 def render(source, sphere=False, up=None):
     """A ring at 128 pixels, or 1,500 poses of the sphere at 64."""
+    if str(source).startswith("product "):  # in grey at 5 degrees, and framed as COIL's are
+        pictures, space = rendered.func(int(source.split()[1]), 72)[0], ViewSpace.ring(5)
+        views = {p: View(working_image(x, 128), *p) for p, x in zip(space, pictures, strict=True)}
+        return ViewCache({"name": source, "repeatable": True}, 0.0, {0: space}, views)
     with tempfile.TemporaryDirectory() as folder:
         if isinstance(source, int):
             toy, source = random_toy(source), Path(folder, f"toy-{source}.obj")

@@ -8,7 +8,7 @@ from active_vision.geometry.pose import Vector
 
 # Dropping a capture saves little, and a subset that fails is useless. So unseen views are taken
 # to be this much worse than predicted.
-_CAUTION = 1.1
+_CAUTION = 1.15
 _SLACK = 1.001  # a view that all the captures leave above the threshold may get no worse
 
 

@@ -42,6 +42,12 @@ def test_a_policy_of_ones_own_keeps_to_max_gap_and_views(angles, max_gap, spare)
     assert widest(run.captures) <= max_gap + 1e-5
 
 
+def test_a_policy_that_runs_out_of_views_is_not_blamed():
+    short, stopped = (explore(Painted(bars()), 0.02, Listed([0] * 9), views=n) for n in (5, None))
+    assert "views asked for were not enough" in short.shortfall
+    assert "made no more moves" in stopped.shortfall
+
+
 def test_a_policy_is_verified_at_every_elevation_that_it_visits():
     spiral = Listed([Move(30 * step, 2 * step) for step in range(12)])
     run = explore(Painted(bars(), step=30), 0.05, spiral, verify=True)

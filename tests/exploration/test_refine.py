@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from active_vision import InputError, explore, open_source
+from active_vision import Explorer, InputError, ViewSpace, explore, open_source
+from active_vision.exploration.predictors import GaussianProcess, RingFit
 from active_vision.exploration.view_cache import ViewCache
 from tests.exploration.curves import Painted, angles, bars, drum, laps, residuals, widest_gap
 
@@ -226,3 +227,21 @@ def test_the_compact_basis_explains_the_captures(seed, threshold, views):
 def test_compact_is_for_refine_only():
     with pytest.raises(InputError, match="compact"):
         explore(Painted(still), 0.05, "doubling", compact=True)
+
+
+def test_a_gap_into_which_the_picture_brightens_is_suspected_of_more():
+    def looming(angle, elevation):
+        """A disc that is largest at 90 degrees, as a box seen end on is in a rescaled photo."""
+        radius, (y, x) = 8 + 12 * np.exp(-(((angle - 90) / 40) ** 2)), np.mgrid[-24:24, -24:24]
+        return 0.1 + 0.8 * np.clip(radius - np.hypot(y, x - 4 * np.cos(np.radians(angle))), 0, 1)
+
+    explorer = Explorer(ViewSpace.ring(), 0.02, "even", views=10)
+    while (pose := explorer.ask()) is not None:
+        explorer.tell(looming(*pose))
+    poses = np.array([(90, 0), (18, 0)], float)  # at the peak, and at its foot
+    now, unaware = (
+        GaussianProcess(fit)(explorer.scan, poses).residuals
+        for fit in (RingFit(), RingFit(swell=0))
+    )
+    assert now[0] > 1.1 * unaware[0]
+    assert now[1] == unaware[1]

@@ -72,7 +72,8 @@ class Policy(ABC):
 
     def limit(self, scan: Scan) -> str | None:
         """What to blame if the estimate is above the threshold. None makes no claim from it."""
-        return "The policy made no more moves."
+        spent = len(scan.captures) == scan.views
+        return "The views asked for were not enough." if spent else "The policy made no more moves."
 
 
 class SalientOnly(Policy):

@@ -18,9 +18,9 @@ from active_vision.exploration.threshold import PROBES
 from active_vision.geometry import ViewSpace, shorter_turn
 from active_vision.geometry.pose import HAIR, Indices, Vector
 
-# With the probes, these shares of a turn make eight views at uneven steps, which therefore fall at
+# With the probes, these shares of a turn make seven views at uneven steps, which therefore fall at
 # different phases of an object that repeats.
-_BETWEEN_PROBES = (0.38, 0.58, 0.86)
+_BETWEEN_PROBES = (0.58, 0.86)
 _GROWTH = 0.55  # a gap's residual grows about as this power of its width; 1/2 for a random walk
 # A step that proves too long costs a whole capture to mend, so steps stop short of the limit.
 _CAUTION = 0.8

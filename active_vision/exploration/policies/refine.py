@@ -52,7 +52,7 @@ class Refine(Policy):
             return laps.spend_views(scan, self.predictor, scan.views)
         return laps.meet_threshold(scan, self.predictor, allowed)
 
-    def limit(self, scan: Scan) -> str:
+    def limit(self, scan: Scan) -> str | None:
         if scan.views:
-            return "The views asked for were not enough."
+            return super().limit(scan)
         return "No pose was left to try." if scan.space.surface else "Three laps were not enough."

@@ -5,7 +5,7 @@ two captures would have a residual of half their distance, the chord. Real curve
 rougher than that, and the captures round a gap tell which. With the constants of `RingFit`:
 
     residual = scale * chord * D^detour * N^novelty * L^lull
-               * exp(width * W / 360 - straightness * S - coupling * C)
+               * exp(width * W / 360 - straightness * S - coupling * C + swell * B)
 
 W: the gap's width in degrees.
 D: the longer leg of the best way across the gap by another capture, over the chord. It is below 1
@@ -17,6 +17,9 @@ L: the chord that the two neighbouring gaps lead one to expect, over the chord; 
 S: the mean cosine of the angle through which the curve turns at the two ends.
 C: the partial correlation of the two ends, given all other captures. It is near 0 for noise, 1/2
     for a random walk, and higher on a smooth curve.
+B: how far the picture's brightness bends down across the gap, over the chord, from 0 to 1. If it
+    rises into the gap from both sides, a glint or an end-on view lies inside, and the two ends may
+    look alike although the view between them is like neither.
 
 Off the middle, the residual falls away as that of a Brownian bridge does.
 """
@@ -36,15 +39,16 @@ _CEILING = 0.8  # of a gap's width times the highest rate at which any capture i
 
 
 class RingFit(NamedTuple):
-    scale: float = 0.567
-    detour: float = 0.423
-    novelty: float = 0.609
-    floor: float = 0.5
-    lull: float = 0.197
-    width: float = 1.05
-    straightness: float = 0.495
-    coupling: float = 0.28
-    typical: float = 0.9
+    scale: float = 0.572
+    detour: float = 0.466
+    novelty: float = 0.553
+    floor: float = 0.297
+    lull: float = 0.166
+    width: float = 0.665
+    straightness: float = 0.614
+    coupling: float = 0.32
+    swell: float = 0.166
+    typical: float = 0.88
 
 
 def predict_ring(seen: Seen, poses: Poses, space: ViewSpace, fit: RingFit) -> Prediction:
@@ -93,12 +97,17 @@ def _midway(seen: Seen, captures: Indices, widths: Vector, after: Indices, fit: 
     rate = seen.novelties[captures] * (1 / widths[before] + 1 / widths)
     novelty = np.maximum((rate + rate[after]) / 4 * widths / chord, fit.floor**2)
 
+    brightness = np.sqrt(seen.gram[captures, captures])
+    slope = (brightness[after] - brightness) / widths
+    swell = np.clip((slope[before] - slope[after]) * widths / np.sqrt(2 * chord), 0, 1)
+
     size = 2 * chord * detour**fit.detour * novelty**fit.novelty * lull**fit.lull
     if len(captures) < len(seen.poses):
         alone = np.linalg.inv(ridged(seen.gram[np.ix_(captures, captures)])).diagonal()
         shared = np.maximum(alone / own, fit.floor**2)
         size *= np.maximum(shared, shared[after]) ** _SHARING
     shape = fit.width * widths / 360 - fit.straightness * straightness - fit.coupling * coupling
+    shape += fit.swell * swell
     # If the others explain every capture, the views span few dimensions, whatever the chords.
     ceiling = _CEILING * widths * max(rate.max(), TINY)
     return np.asarray(np.minimum(fit.scale * np.sqrt(size) * np.exp(shape), np.sqrt(ceiling)))

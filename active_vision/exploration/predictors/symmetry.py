@@ -31,7 +31,7 @@ def predict_folded(
         [np.round(folded.poses[:, 0] / order * 2) % round(720 / order), seen.poses[:, 1]]
     )
     distinct = folded.subset(np.sort(np.unique(phases, axis=0, return_index=True)[1]))
-    within = predict_ring(distinct, poses * (order, 1), space, fit._replace(width=0))
+    within = predict_ring(distinct, poses * (order, 1), space, fit)
     # What does not repeat, such as a mark on one tooth, shows in the captures beside a view.
     # So a view midway between two is taken to be as new as the newer of them.
     weights = predict_ring(seen, poses, space, fit).weights
