@@ -51,9 +51,16 @@ def painted(mesh: Any, material: Material) -> Surface:
 
 
 def read_stl(data: bytes, path: Path, resolver: AssetResolver) -> Mesh:
-    if b"endfacet" in data.lower():
-        data = data.decode("ascii", "ignore").encode()  # the solid's name, in any encoding
-    return Mesh(place(load(data, "stl", None), path, partial(painted, material=Material())))
+    """trimesh skips a solid that has no end, and takes binary of the wrong length for text."""
+    declared, lower = int.from_bytes(data[80:84], "little"), data.lower()
+    end, found = 84 + 50 * declared, len(data[84:]) // 50
+    if b"endfacet" in lower or b"\0" not in data[:84]:
+        if lower.rfind(b"endsolid") < lower.rfind(b"endfacet"):
+            raise ValueError("its last solid has no end")
+        data, end = data.decode("ascii", "ignore").encode(), len(data)  # names, in any encoding
+    elif len(data) < end or data[end:].strip(b"\0\x1a \r\n"):
+        raise ValueError(f"its header declares {declared} faces, and {found} are there")
+    return Mesh(place(load(data[:end], "stl", None), path, partial(painted, material=Material())))
 
 
 def read_ply(data: bytes, path: Path, resolver: AssetResolver) -> Mesh:

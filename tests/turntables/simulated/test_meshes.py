@@ -451,8 +451,9 @@ def test_a_mesh_too_big_for_one_shape_is_whole(tmp_path):
 @pytest.mark.parametrize("junk", [b"", b"<html>Not found</html>\n" * 9, bytes(range(256)) * 5])
 def test_junk_is_refused(tmp_path, suffix, junk):
     (path := tmp_path / f"junk.{suffix}").write_bytes(junk)
-    with pytest.raises(InputError, match=rf"junk\.{suffix}"):
+    with pytest.raises(InputError, match=rf"junk\.{suffix}") as refusal:
         open_source(path)
+    assert "No module" not in str(refusal.value)
 
 
 @pytest.mark.parametrize("kind", ["stl", "stl_ascii", "ply", "ply_ascii", "glb", "dae"])
@@ -465,6 +466,21 @@ def test_a_file_cut_short_is_refused(tmp_path, kind):
     )
     data = data.encode() if isinstance(data, str) else data
     (path := tmp_path / f"ball.{kind[:3]}").write_bytes(data[: len(data) * 9 // 10])
+    with pytest.raises(InputError, match="cut short") as refusal:
+        open_source(path)
+    assert kind != "stl" or "declares 320 faces, and 287 are there" in str(refusal.value)
+
+
+@pytest.mark.parametrize("ending", [b"\r\n", b"\x1a", bytes(500)])
+def test_a_binary_stl_may_be_padded(tmp_path, ending):
+    (path := tmp_path / "padded.stl").write_bytes(wedge().export(None, "stl") + ending)
+    (read,) = read_mesh(path, resolver.AssetResolver()).surfaces
+    assert np.allclose(read.corners, wedge().triangles)
+
+
+def test_an_stl_cut_short_in_its_second_solid_is_refused(tmp_path):
+    text = wedge().export(None, "stl_ascii")
+    (path := tmp_path / "two.stl").write_text(text + text[: len(text) // 2])
     with pytest.raises(InputError, match="cut short"):
         open_source(path)
 
