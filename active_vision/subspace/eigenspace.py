@@ -131,7 +131,8 @@ class Eigenspace(Model):
         """
         basis, values, present = self._present(x, missing)
         first = least_squares(basis, values) if start is None else start
-        first = as_samples(first, len(basis), self._dtype)[0]
+        if (first := as_samples(first, len(basis), self._dtype)[0]).ndim != 1:
+            raise InputError(f"start must be one sample's coefficients, not {first.shape}.")
         limits = as_number("tolerance", tolerance, 0, 1e150), as_count("steps", steps, 0)
         outliers = np.zeros_like(present)
         coefficients, outliers[present] = without_outliers(basis, values, first, *limits)
@@ -168,8 +169,7 @@ class Eigenspace(Model):
 
         Without `center` it is the mean square.
         """
-        weight, squares = self._stream.weight, self._stream.squares
-        freedom = weight - squares / weight if self.center and weight else weight
+        freedom = self._stream.freedom if self.center else self._stream.weight
         return np.asarray(self._svd.spectrum().values ** 2 / (freedom or 1), self._dtype)
 
     @property
@@ -224,6 +224,8 @@ class Eigenspace(Model):
 
     def merge(self, other: "Eigenspace") -> Self:
         """Add all that `other` has learnt, as if its samples came next. `other` is unchanged."""
+        if not isinstance(other, Eigenspace):
+            raise InputError(f"Only an Eigenspace can be merged, not {type(other).__name__}.")
         if other.center != self.center:
             raise InputError("Cannot merge a centred eigenspace with one that is not centred.")
         if other.forgetting != self.forgetting:
@@ -234,6 +236,7 @@ class Eigenspace(Model):
             return self
         if self._width not in (None, other._width):
             raise InputError(f"Cannot merge samples of length {other._width} and {self._width}.")
+        as_samples([other._svd.basis.scale], 1, self._dtype)  # its longest sample must fit ours
         if self._width is None:
             self._start(other._width, other._dtype)
         self._stream.merge(other._stream, other.n_samples_seen_)

@@ -12,6 +12,8 @@ from active_vision.subspace.samples import Array
 
 def as_labels(y: Any, count: int | None) -> list[Hashable]:
     """Return one label for each of `count` rows. None stands for a lone sample of shape (m,)."""
+    if getattr(y, "ndim", 1) > 1:
+        raise InputError("Give the labels as one column, of shape (n,), not as a table.")
     if isinstance(y, np.ndarray):
         y = y.tolist()
     if count is None:
@@ -28,8 +30,8 @@ def as_labels(y: Any, count: int | None) -> list[Hashable]:
         distinct = set(labels)
     except TypeError as error:
         raise InputError(f"Labels must be hashable, such as strings: {error}.") from error
-    if any(label != label for label in distinct):
-        raise InputError("A label is NaN. Name its class, or leave the sample out.")
+    if any(type(label).__name__ == "NAType" or label != label for label in distinct):
+        raise InputError("A label is NaN or missing. Name its class, or leave the sample out.")
     return labels
 
 

@@ -17,14 +17,16 @@ class _Setting:
 
     def __set__(self, model: "Model", value: Any) -> None:
         name, state, kind = self._name, vars(model), type(model)
-        if state.setdefault(name, value) is value or state[name] == value:
+        if state.setdefault(name, value) is value:
             return
-        if model.n_samples_seen_:
+        fresh = vars(kind(**model._settings() | {name: value}))
+        if not model.n_samples_seen_:
+            state.update(fresh)
+        elif fresh[name] != state[name]:
             raise InputError(
                 f"This model was fitted with {name}={state[name]!r}, which cannot change to "
                 f"{value!r} now. Fit a new one."
             )
-        state.update(vars(kind(**model._settings() | {name: value})))
 
 
 class Model(ABC):

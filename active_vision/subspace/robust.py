@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from active_vision.errors import InputError
-from active_vision.subspace.samples import Array
+from active_vision.subspace.samples import Array, dense
 
 _MAD = 1.4826  # a normal variable's deviation, over the median of its size
 _CAUCHY = 2.385  # deviations at which a weight halves: 95% efficiency (Holland and Welsch, 1977)
@@ -14,14 +14,16 @@ _OUTLYING = 3.0  # deviations
 
 def split_missing(x: Any, missing: Any) -> tuple[Array, Array]:
     """A sample with zeros in place of its missing values, and where the others are."""
-    absent = np.ma.getmaskarray(x)
+    values = dense(x).copy()
+    absent = np.ma.getmaskarray(x if np.ma.isMaskedArray(x) else values)
     if missing is not None:
         if (missing := np.asarray(missing)).dtype != bool or missing.shape != absent.shape:
             raise InputError(f"missing must be booleans of the sample's shape, {absent.shape}.")
         absent = absent | missing
     if absent.ndim != 1 or absent.all():
         raise InputError("Give one sample of shape (m,), with at least one value that is there.")
-    return np.where(absent, 0, np.ma.getdata(x)), ~absent
+    values[absent] = 0
+    return values, ~absent
 
 
 def least_squares(basis: Array, values: Array, weights: Array | float = 1.0) -> Array:

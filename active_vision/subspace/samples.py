@@ -68,11 +68,16 @@ def as_weights(sample_weight: ArrayLike, samples: Array, length: float) -> Array
     return weights
 
 
-def _as_array(x: Any) -> Array:
-    """Convert a list, a sparse matrix or a table. A nullable table gives an array of objects."""
+def unmasked(x: Any) -> Any:
+    """Return `x`, unless it has masked values, which a plain array would bring back."""
     rows = x if isinstance(x, list | tuple) else [x]
     if any(hasattr(row, "mask") and np.ma.is_masked(row) for row in rows):
         raise InputError("Some values are masked, and would be learnt all the same. Fill them in.")
+    return x
+
+
+def dense(x: Any) -> Array:
+    """Convert a list, a sparse matrix or a table. A nullable table gives an array of objects."""
     if hasattr(x, "toarray"):
         if math.prod(x.shape) > _LARGEST_SPARSE:
             raise InputError(
@@ -81,10 +86,13 @@ def _as_array(x: Any) -> Array:
             )
         x = x.toarray()
     try:
-        values = np.asarray(x)
+        return np.asarray(x)
     except ValueError as error:
         raise InputError("Samples must all have the same length.") from error
-    if values.dtype != object:
+
+
+def _as_array(x: Any) -> Array:
+    if (values := dense(unmasked(x))).dtype != object:
         return values
     for kind in set(map(type, values.flat)):
         if kind.__name__ in ("NAType", "NoneType"):

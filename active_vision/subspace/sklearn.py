@@ -10,15 +10,13 @@ from sklearn.base import (
     ClassNamePrefixFeaturesOutMixin,
     TransformerMixin,
 )
-from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.multiclass import unique_labels
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from active_vision.errors import InputError
 from active_vision.subspace.eigenspace import Eigenspace
 from active_vision.subspace.lda import IncrementalLDA, Method
-from active_vision.subspace.samples import Array, as_samples
-
-_DTYPES = [np.float64, np.float32]
+from active_vision.subspace.samples import Array, as_samples, unmasked
 
 
 class _Adapter(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -50,7 +48,11 @@ class _Adapter(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
     def _checked(self, X: ArrayLike) -> Any:
         check_is_fitted(self)
         self._model(type(self.model_))
-        return validate_data(self, X, dtype=_DTYPES, reset=False)
+        return self._validated(X)
+
+    def _validated(self, X: ArrayLike, *y: ArrayLike) -> Any:
+        first = not self.__sklearn_is_fitted__()
+        return validate_data(self, unmasked(X), *y, dtype=[np.float64, np.float32], reset=first)
 
     def _model(self, kind: type) -> Any:
         """A new model, or else the fitted one, which refuses any setting that has changed."""
@@ -86,7 +88,7 @@ class EigenspaceTransformer(_Adapter):
     def partial_fit(
         self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None
     ) -> Self:
-        samples = validate_data(self, X, dtype=_DTYPES, reset=not self.__sklearn_is_fitted__())
+        samples = self._validated(X)
         self.model_ = self._model(Eigenspace).partial_fit(samples, sample_weight=sample_weight)
         return self
 
@@ -132,13 +134,11 @@ class IncrementalLDAClassifier(ClassifierMixin, _Adapter):  # type: ignore[misc]
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: Any = None) -> Self:
         """`classes` is accepted and ignored: a new class may come at any time."""
-        first = not self.__sklearn_is_fitted__()
-        samples, labels = validate_data(self, X, y, dtype=_DTYPES, reset=first)
-        check_classification_targets(labels)
-        model = self._model(IncrementalLDA)
-        self.model_ = model.partial_fit(samples, labels)
-        self._order = np.argsort(model.classes_)
-        self.classes_ = model.classes_[self._order]
+        samples, labels = self._validated(X, y)
+        known = unique_labels(labels, *[self.classes_] if self.__sklearn_is_fitted__() else [])
+        self.model_ = self._model(IncrementalLDA).partial_fit(samples, labels)
+        self.classes_: Array = known
+        self._order = np.argsort(self.model_.classes_)
         return self
 
     @property
@@ -147,7 +147,7 @@ class IncrementalLDAClassifier(ClassifierMixin, _Adapter):  # type: ignore[misc]
 
     def predict(self, X: ArrayLike) -> Array:
         samples = self._checked(X)
-        return np.asarray(self.model_.predict(samples))
+        return np.asarray(self.model_.predict(samples), self.classes_.dtype)
 
     def decision_function(self, X: ArrayLike) -> Array:
         samples = self._checked(X)

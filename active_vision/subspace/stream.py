@@ -16,13 +16,13 @@ class Stream:
     Attributes:
         mean: The weighted mean, or zeros if the stream is not centred.
         weight: The sum of the weights w, as they stand after forgetting.
-        squares: The sum of their squares.
+        freedom: sum(w) - sum(w^2) / sum(w), kept as a sum over pairs so that nothing cancels.
     """
 
     def __init__(self, svd: IncrementalSVD, center: bool, forgetting: float) -> None:
         self._svd, self._center, self._forgetting = svd, center, forgetting
         self.mean = np.zeros(svd.basis.rows.shape[1])  # float64: it sums a stream of any length
-        self.weight = self.squares = 0.0
+        self.weight = self.freedom = 0.0
 
     def add(self, block: Array, weights: Array | None, length: float) -> None:
         """One update. No sample is longer than `length`."""
@@ -31,11 +31,11 @@ class Stream:
             self._age(count)
         equal = weights is None and self._forgetting == 1
         if equal and not self._center:
-            self._join(before, count, count)
+            self._join(before, count, count - 1)
             svd.add(block, length)
         elif count == 1:
             weight = 1.0 if weights is None else float(weights[0])
-            share = self._join(block[0], weight, weight**2)
+            share = self._join(block[0], weight, 0.0)
             rows = block - before.astype(block.dtype) if self._center else block
             svd.add(rows, length * math.sqrt(weight), share * math.sqrt(weight))
         elif equal:
@@ -61,9 +61,9 @@ class Stream:
         held = theirs.coefficients and theirs.coefficients.along(axes)
         # All is read before anything changes, since `other` may be this very stream.
         lost, discarded = theirs.lost + dropped**2, theirs.energy() - float(values @ values)
-        scale, weight, squares = theirs.basis.scale, other.weight, other.squares
+        scale, weight, freedom = theirs.basis.scale, other.weight, other.freedom
         self._age(count)
-        move = self._join(mean, weight, squares) * math.sqrt(weight) * (mean - before)
+        move = self._join(mean, weight, freedom) * math.sqrt(weight) * (mean - before)
         svd.lost, svd.discarded = svd.lost + lost, svd.discarded + discarded
         svd.add(np.vstack([values[:, None] * components, move]), scale)
         svd.absorb()  # a Gram matrix of rows so much longer than a sample would round badly
@@ -79,7 +79,8 @@ class Stream:
         # The spare directions go too, so that a loaded model carries on as this one would.
         axes = np.vstack([svd.spectrum().axes, axes[rank:]])
         header = {
-            "weights": [self.weight, self.squares],
+            "weights": [self.weight, self.weight * (self.weight - self.freedom)],
+            "freedom": self.freedom,
             "scale": svd.basis.scale,
             "lost": svd.lost + dropped**2,
             "due": svd.due,
@@ -103,7 +104,8 @@ class Stream:
         svd.restore(values.reshape(len(vectors)), vectors)
         svd.basis.scale, svd.lost, svd.due = header["scale"], header["lost"], header["due"]
         # Format 1 has no weights, and what it discarded is known only if that is nothing.
-        self.weight, self.squares = header.get("weights", [header["samples"]] * 2)
+        self.weight, squares = header.get("weights", [header["samples"]] * 2)
+        self.freedom = header.get("freedom", self.weight - squares / (self.weight or 1))
         unknown = svd.lost > svd.noise() ** 2
         svd.discarded = float(arrays.get("discarded", math.nan if unknown else 0))
         if svd.coefficients is not None:
@@ -111,27 +113,29 @@ class Stream:
 
     def _age(self, count: int) -> None:
         kept = self._forgetting**count
-        self.weight, self.squares = kept * self.weight, kept**2 * self.squares
+        self.weight, self.freedom = kept * self.weight, kept * self.freedom
         self._svd.fade(math.sqrt(kept))
 
     def _centered(self, block: Array, weights: Array) -> Array:
         """Count a block in, and return it about the point where its scatter is what it adds."""
         before, weight = self.mean, float(weights.sum())
-        mean = np.einsum("i,ij", weights / (weight or 1), block) if self._center else before
-        share = self._join(mean, weight, float(weights @ weights))
+        shares = weights / (weight or 1)
+        mean = np.einsum("i,ij", shares, block) if self._center else before
+        share = self._join(mean, weight, 2 * float(shares[1:] @ weights.cumsum()[:-1]))
         if not self._center:
             return block
         return np.asarray(block - (mean + share * (before - mean)).astype(block.dtype))
 
-    def _join(self, mean: Array, weight: float, squares: float) -> float:
+    def _join(self, mean: Array, weight: float, freedom: float) -> float:
         """Count new samples in. Return the root of the old ones' share, or 1 if not centred."""
-        old = self.weight
-        self.weight += weight
-        self.squares += squares
-        if not self._center or not weight:
+        if not weight:
             return 1.0
-        self.mean = self.mean + (mean - self.mean) * (weight / self.weight)
-        return math.sqrt(old / self.weight)
+        total = self.weight + weight
+        old, new, self.weight = self.weight / total, weight / total, total
+        self.freedom = old * (self.freedom + 2 * weight) + new * freedom
+        if self._center:
+            self.mean = self.mean + (mean - self.mean) * new
+        return math.sqrt(old) if self._center else 1.0
 
     def _about_new_mean(self, samples: Array, before: Array) -> Array:
         """The coordinates of new samples. Those of the old ones follow the mean from `before`."""

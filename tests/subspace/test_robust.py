@@ -74,10 +74,14 @@ def test_bad_input_is_refused(method):
         ((np.array([x, x]),), "one sample"),
         ((x[:9],), "Expected shape"),
         ((x * np.nan,), "NaN"),
+        ((x.astype(str),), "real numbers"),
+        (([[1], [1, 2]],), "same length"),
     ):
         with pytest.raises(InputError, match=cause):
             getattr(space, method)(*arguments)
     with pytest.raises(InputError, match="no samples"):
         getattr(Eigenspace(), method)(x)
+    with pytest.raises(InputError, match="start must"):
+        space.robust_transform(x, start=np.ones((2, 6)))
     with pytest.raises(InputError, match="masked"):
         space.transform(np.ma.masked_greater(x, 0))

@@ -49,3 +49,22 @@ def test_the_engine_alone_loads_no_heavy_library():
     code = "import sys, active_vision.subspace; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"sklearn", "scipy", "cv2"} & set(loaded)
+
+
+def test_later_labels_may_be_other_numbers_but_not_text():
+    x, y = clusters(4, 5, 50).reshape(20, 50), np.repeat(range(4), 5)
+    classifier = IncrementalLDAClassifier().fit(x[:10], y[:10])
+    with pytest.raises(ValueError, match="string and number"):
+        classifier.partial_fit(x, y.astype(str))
+    assert classifier.n_samples_seen_ == 10
+    assert classifier.partial_fit(x[10:], y[10:].astype(float)).score(x, y) == 1
+
+
+@pytest.mark.parametrize("kind", [EigenspaceTransformer, IncrementalLDAClassifier])
+def test_masked_values_are_not_learnt(kind):
+    with pytest.raises(ValueError, match="masked"):
+        kind().fit(np.ma.masked_equal(np.eye(4), 1), [0, 0, 1, 1])
+
+
+def test_a_setting_that_the_model_converts_has_not_changed():
+    assert EigenspaceTransformer(center=None).fit_transform(np.eye(3)).shape == (3, 3)

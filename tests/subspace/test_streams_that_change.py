@@ -172,3 +172,58 @@ def test_sparse_matrices_and_arrays_of_objects_are_learnt():
 def test_input_that_cannot_be_converted_names_the_cause(x, message):
     with pytest.raises(InputError, match=message):
         Eigenspace().partial_fit(x)
+
+
+@pytest.mark.parametrize("block", [1, 7, 30])
+@pytest.mark.parametrize(("heavy", "scale"), [(1e18, 1), (1, 1e-200)])
+def test_the_variance_survives_weights_of_any_spread_and_scale(tmp_path, block, heavy, scale):
+    """It is half the weighted mean of all pairs' squared differences, where nothing cancels."""
+    samples, weights = turning(30, 40), np.r_[heavy, np.ones(29)]
+    pairs = np.triu(np.outer(weights, weights), 1)
+    expected = np.average(np.square(samples[:, None] - samples).sum(axis=2), weights=pairs) / 2
+    fed(Eigenspace(center=True), samples, scale * weights, block).save(tmp_path / "space.npz")
+    space = Eigenspace(center=True).merge(Eigenspace.load(tmp_path / "space.npz"))
+    assert space.explained_variance_.sum() == pytest.approx(expected)
+
+
+def test_what_cannot_be_merged_is_refused_and_changes_nothing():
+    space = Eigenspace().partial_fit(np.eye(3, dtype=np.float32))
+    for other, cause in (
+        (Eigenspace().partial_fit(1e30 * np.eye(3)), "too large to square in float32"),
+        (EigenspaceTransformer().fit(np.eye(3)), "not EigenspaceTransformer"),
+    ):
+        with pytest.raises(InputError, match=cause):
+            space.merge(other)
+    assert_allclose(space.singular_values_, 1)
+
+
+class NAType:
+    """Behaves as `pandas.NA` does."""
+
+    __hash__ = object.__hash__
+
+    def __eq__(self, other):
+        return self
+
+    def __bool__(self):
+        raise TypeError("boolean value of NA is ambiguous")
+
+
+class Table(list):
+    """Like a nullable table of pandas', it has a type that NumPy does not know."""
+
+    dtype, ndim = "Float64Dtype", 2
+
+
+def test_nullable_and_sparse_samples_may_have_missing_values():
+    space, missing = Eigenspace().partial_fit([1, 2, 2]), np.array([False, True, False])
+    for x in (Table([1, NAType(), 2]), sparse.coo_array(np.array([1, 0, 2]))):
+        assert_allclose(abs(space.masked_transform(x, missing)), 3)
+        assert_allclose(abs(space.robust_transform(x, missing)[0]), 3)
+
+
+@pytest.mark.parametrize(("y", "cause"), [([1, NAType()], "missing"), (Table("ab"), "one column")])
+def test_a_missing_label_and_a_table_of_labels_are_refused(y, cause):
+    """To iterate over a table gives the names of its columns."""
+    with pytest.raises(InputError, match=cause):
+        IncrementalLDA().partial_fit(np.eye(2), y)
