@@ -50,9 +50,6 @@ class Rows:
         self._store = self._store[:0].copy()
         return self.rows
 
-    def clear(self) -> None:
-        self.rows = self._store[:0]
-
     def combine(self, weights: Array) -> None:
         """Replace the rows with `weights @ rows`."""
         weights, rows = weights.astype(self.rows.dtype), self.with_rows(self.rows[:0])

@@ -16,9 +16,7 @@ class _Segment(NamedTuple):
     shift: Array  # one row
 
     def current(self) -> Array:
-        return (
-            self.stored if self.turn is None else np.asarray(self.stored @ self.turn + self.shift)
-        )
+        return self.stored if self.turn is None else self.stored @ self.turn + self.shift
 
     def matrix(self) -> Array:
         return np.eye(self.stored.shape[1]) if self.turn is None else self.turn
@@ -66,7 +64,7 @@ class Coefficients:
         known = len(self._products)
         if known < sum(len(segment.stored) for segment in self._segments):
             rows = self.current(width)
-            self._products = _grown(self._products, new := rows[known:] @ rows.T)
+            self._products = stack([self._products, new := rows[known:] @ rows.T], len(rows))
             self._products[:known, known:] = new[:, :known].T
         return read_only(self._products)
 
@@ -77,17 +75,14 @@ class Coefficients:
             explained = products[known:, :known] @ old.T
             unexplained = ridged(products[known:, known:]) - explained @ explained.T
             new = np.linalg.inv(np.linalg.cholesky(unexplained))
-            self._whitener = _grown(old, rows := np.hstack([-new @ explained @ old, new]))
+            rows = np.hstack([-new @ explained @ old, new])
+            self._whitener = stack([old, rows], len(products))
             before, self._precision = self._precision, rows.T.copy() @ rows
             self._precision[:known, :known] += before
         return read_only(self._precision)
 
     def along(self, axes: Array) -> Array:
         return np.asarray(self.current(axes.shape[1]) @ axes.T)
-
-
-def _grown(square: Array, rows: Array) -> Array:
-    return stack([square, rows], rows.shape[1])
 
 
 def ridged(gram: Array) -> Array:

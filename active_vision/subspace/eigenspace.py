@@ -219,17 +219,14 @@ class Eigenspace(Model):
         The paper adds up the truncations' norms. Their rows are mutually orthogonal, so the
         root of the sum of their squares is a bound too, and a much closer one.
         """
-        dropped = self._svd.spectrum().dropped
-        return math.sqrt(self._svd.lost + dropped**2)
+        return math.sqrt(self._svd.spectrum().dropped ** 2 + self._svd.lost)
 
     def merge(self, other: "Eigenspace") -> Self:
         """Add all that `other` has learnt, as if its samples came next. `other` is unchanged."""
         if not isinstance(other, Eigenspace):
             raise InputError(f"Only an Eigenspace can be merged, not {type(other).__name__}.")
-        if other.center != self.center:
-            raise InputError("Cannot merge a centred eigenspace with one that is not centred.")
-        if other.forgetting != self.forgetting:
-            raise InputError("Cannot merge eigenspaces whose forgetting factors differ.")
+        if (other.center, other.forgetting) != (self.center, self.forgetting):
+            raise InputError("To merge, both or neither must be centred, with equal forgetting.")
         if self.keep_coefficients and not other.keep_coefficients:
             raise InputError("This eigenspace keeps coefficients, so the other must keep them too.")
         if other._width is None:

@@ -12,15 +12,13 @@ from active_vision.subspace.samples import Array
 
 def as_labels(y: Any, count: int | None) -> list[Hashable]:
     """Return one label for each of `count` rows. None stands for a lone sample of shape (m,)."""
-    if getattr(y, "ndim", 1) > 1:
-        raise InputError("Give the labels as one column, of shape (n,), not as a table.")
     if isinstance(y, np.ndarray):
         y = y.tolist()
     if count is None:
         y = y if isinstance(y, list) else [y]
     elif isinstance(y, str | bytes) or not isinstance(y, Iterable):
         raise InputError(f"Give one label for each row, such as [{y!r}] * {count}.")
-    elif isinstance(y, set | frozenset | dict):
+    elif isinstance(y, set | frozenset | dict) or getattr(y, "ndim", 1) > 1:
         raise InputError(f"Give the labels as a list in the rows' order, not a {type(y).__name__}.")
     labels = [_plain(label) for label in y]
     expected = 1 if count is None else count
@@ -46,17 +44,13 @@ def label_array(labels: Sequence[Hashable]) -> Array:
 
 def label_to_text(label: Hashable) -> str:
     try:
-        if label_from_text(text := repr(label)) == label:
+        if ast.literal_eval(text := repr(label)) == label:
             return text
     except (ValueError, SyntaxError):
         pass
     raise InputError(
         f"The label {label!r} cannot be saved. Use strings, bytes, numbers, or tuples of them."
     )
-
-
-def label_from_text(text: str) -> Any:
-    return ast.literal_eval(text)
 
 
 def _plain(label: Any) -> Any:

@@ -1,5 +1,6 @@
 """Linear discriminant analysis that takes new samples and new classes without the old samples."""
 
+import ast
 from collections.abc import Hashable, Mapping
 from typing import Any, Literal, Self, get_args
 
@@ -8,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from active_vision.errors import InputError
 from active_vision.subspace.basis import Basis, spare_room
-from active_vision.subspace.labels import as_labels, label_array, label_from_text, label_to_text
+from active_vision.subspace.labels import as_labels, label_array, label_to_text
 from active_vision.subspace.model import Model
 from active_vision.subspace.samples import Array, as_count, as_number, as_samples, read_only
 from active_vision.subspace.scatter import ClassScatter
@@ -132,9 +133,8 @@ class IncrementalLDA(Model):
     def mean_(self) -> Array:
         """The mean of all samples."""
         self._require_samples()
-        return np.asarray(
-            self._origin + self._scatter.mean.astype(self._origin.dtype) @ self._basis.rows
-        )
+        coordinates = self._scatter.mean.astype(self._origin.dtype)
+        return np.asarray(self._origin + coordinates @ self._basis.rows)
 
     @property
     def k_(self) -> int:
@@ -163,7 +163,7 @@ class IncrementalLDA(Model):
     @classmethod
     def from_state(cls, header: Mapping[str, Any], arrays: Mapping[str, Array]) -> Self:
         lda = cls(**header["settings"])
-        lda._numbers = {label_from_text(text): n for n, text in enumerate(header["labels"])}
+        lda._numbers = {ast.literal_eval(text): n for n, text in enumerate(header["labels"])}
         lda._k, lda._dimension, lda._ridge = header["k"], header["dimension"], header["ridge"]
         lda._start(arrays["origin"].copy())
         lda._basis.append(arrays["basis"])

@@ -50,7 +50,7 @@ class Queue(Rows):
     def take(self) -> Array:
         """Empty the queue. The rows returned last until more are added."""
         rows = self.rows if self._unit == 1 else self._unit * self.rows
-        self.clear()
+        self.rows = self._store[:0]
         self._know(np.empty(0))
         return rows
 

@@ -25,8 +25,7 @@ class _Adapter(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
     model_: Any
 
     def transform(self, X: ArrayLike) -> Array:
-        samples = self._checked(X)
-        return np.asarray(self.model_.transform(samples))
+        return np.asarray(self._fitted().transform(self._validated(X)))
 
     def __getattr__(self, name: str) -> Any:
         if "model_" in vars(self) and name.endswith("_") and not name.startswith("_"):
@@ -45,10 +44,9 @@ class _Adapter(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
     def _n_features_out(self) -> int:
         return len(self.model_.transform(self.model_.mean_))
 
-    def _checked(self, X: ArrayLike) -> Any:
+    def _fitted(self) -> Any:
         check_is_fitted(self)
-        self._model(type(self.model_))
-        return self._validated(X)
+        return self._model(type(self.model_))
 
     def _validated(self, X: ArrayLike, *y: ArrayLike) -> Any:
         first = not self.__sklearn_is_fitted__()
@@ -100,8 +98,7 @@ class EigenspaceTransformer(_Adapter):
         return np.asarray(super().transform(X) * self._signs())
 
     def inverse_transform(self, X: ArrayLike) -> Array:
-        check_is_fitted(self)
-        coefficients, _ = as_samples(X, self.model_.rank, self.model_.mean_.dtype)
+        coefficients, _ = as_samples(X, self._fitted().rank, self.model_.mean_.dtype)
         return np.asarray(self.model_.inverse_transform(coefficients * self._signs()))
 
     def _signs(self) -> Array:
@@ -146,10 +143,8 @@ class IncrementalLDAClassifier(ClassifierMixin, _Adapter):  # type: ignore[misc]
         return np.asarray(self.model_.centers_[self._order])
 
     def predict(self, X: ArrayLike) -> Array:
-        samples = self._checked(X)
-        return np.asarray(self.model_.predict(samples), self.classes_.dtype)
+        return np.asarray(self._fitted().predict(self._validated(X)), self.classes_.dtype)
 
     def decision_function(self, X: ArrayLike) -> Array:
-        samples = self._checked(X)
-        scores: Array = self.model_.decision_function(samples)[:, self._order]
+        scores: Array = self._fitted().decision_function(self._validated(X))[:, self._order]
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores

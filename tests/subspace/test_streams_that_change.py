@@ -222,7 +222,7 @@ def test_nullable_and_sparse_samples_may_have_missing_values():
         assert_allclose(abs(space.robust_transform(x, missing)[0]), 3)
 
 
-@pytest.mark.parametrize(("y", "cause"), [([1, NAType()], "missing"), (Table("ab"), "one column")])
+@pytest.mark.parametrize(("y", "cause"), [([1, NAType()], "missing"), (Table("ab"), "not a Table")])
 def test_a_missing_label_and_a_table_of_labels_are_refused(y, cause):
     """To iterate over a table gives the names of its columns."""
     with pytest.raises(InputError, match=cause):
