@@ -51,7 +51,7 @@ class Playback:
     _turns: dict[float, Turn] = field(default_factory=dict)
 
     def view_at(self, angle: float, elevation: float | None) -> Image:
-        if not math.isfinite(angle):
+        if not math.isfinite(angle := float(angle)):
             raise InputError(f"The angle is {angle}; give a number of degrees.")
         if (ring := self._ring(elevation)) not in self._turns:
             images = [capture.image for capture in self.rings[ring].values()]
@@ -87,12 +87,10 @@ class Playback:
 
         turn = Turn(original, self.whole_turn, angles)
         if self.whole_turn:  # through the first capture, and so through all if they are even
-            space = ViewSpace.ring(step, start=angles[0] % step)
-        elif len(turn.angles) > 1:
-            space = ViewSpace.arc(turn.angles[0], turn.angles[-1], step)
-        else:
-            space = ViewSpace([(angles[0], 0)])
-        return Frames(snapped(space.poses[:, 0] % 360, angles, min(_NEAR, step / 4)), make)
+            stops = ViewSpace.ring(step, start=next(iter(ring)) % step).poses[:, 0]
+        elif len(stops := np.array(turn.angles)) > 1:
+            stops = ViewSpace.arc(stops[0], stops[-1], step).poses[:, 0]
+        return Frames(snapped(stops % 360, angles, min(_NEAR, step / 4)), make)
 
     def _ring(self, elevation: float | None) -> float:
         for ring in self.rings:

@@ -1,10 +1,8 @@
 """Writing a source's views as a folder of pictures, with ground truth where it is known."""
 
-import io
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -40,9 +38,7 @@ def render_views(
     the simulator, `depth` adds `depth/*.npy`. `on_view` gets (done, total).
     """
     if depth and not isinstance(table, SimulatedTurntable):
-        raise InputError(
-            "This source is not simulated, so it has no depth. Give a scene or a mesh."
-        )
+        raise InputError("This source is not simulated, so it has no depth. Give a scene or mesh.")
     shots = _shots(table, step, elevations)
     if masks or poses:
         view = table.look_from(next(iter(shots)))
@@ -59,7 +55,7 @@ def render_views(
             else:
                 view = table.look_from(pose)
             if masks:
-                extras["mask"] = view.mask
+                extras["masks"] = view.mask
             if view.pose not in cameras:  # a recording gives its nearest
                 cameras[view.pose], picture = (name, view.camera), view.picture
                 row = {"angle": round(float(view.angle), 6), "elevation": float(view.elevation)}
@@ -116,6 +112,8 @@ def _writer(out: Path, rows: list[dict[str, Any]]) -> Iterator[Callable[..., Non
         def write(row: dict[str, Any], picture: Picture, extras: dict[str, Any]) -> None:
             nonlocal writing
             writing.result()
+            if not rows:  # with no table, what a kill left would pass for a turn of captures
+                write_csv(out / "views.csv", [dict.fromkeys(row, "")])
             writing = thread.submit(_write_view, out / row["file"], picture, extras)
             rows.append(row)
 
@@ -123,7 +121,7 @@ def _writer(out: Path, rows: list[dict[str, Any]]) -> Iterator[Callable[..., Non
             yield write
             writing.result()
         finally:
-            rows.sort(key=itemgetter("file"))
+            rows.sort(key=lambda row: row["file"])
             if rows:
                 write_csv(out / "views.csv", rows)
 
@@ -145,17 +143,13 @@ def _shots(table: Turntable, step: float | None, rings: Sequence[float] | None) 
 
 
 def _write_view(path: Path, picture: Picture, extras: dict[str, Any]) -> None:
-    _write(path, encode_png(picture))
-    if "mask" in extras:
-        _write(path.parent / "masks" / path.name, encode_png(np.uint8(255) * (extras["mask"] > 0)))
-    if "depth" in extras:
-        np.save(array := io.BytesIO(), extras["depth"])
-        _write(path.parent / "depth" / f"{path.stem}.npy", array.getvalue())
-
-
-def _write(path: Path, data: bytes) -> None:
     try:
-        path.parent.mkdir(exist_ok=True)
-        path.write_bytes(data)
+        path.write_bytes(encode_png(picture))
+        for name, values in extras.items():
+            (folder := path.parent / name).mkdir(exist_ok=True)
+            if name == "masks":
+                (folder / path.name).write_bytes(encode_png(np.uint8(255) * (values > 0)))
+            else:
+                np.save(folder / path.stem, values)
     except OSError as error:
         raise RunError(f"Cannot write {path}: {error.strerror}. Earlier views are kept.") from error

@@ -1,5 +1,7 @@
 import csv
+import json
 import pickle
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -175,3 +177,26 @@ def test_made_up_views_are_marked_and_never_read_back_as_captures(run, tmp_path,
     assert len(list((tmp_path / "run/views").glob("*.png"))) == 12
     with pytest.raises(InputError):
         render_run(run, tmp_path / "run/views")
+
+
+def test_a_numpy_angle_gives_the_same_view(run):
+    for angle in (np.int64(47), np.float64(47), np.float32(47), np.uint8(47), np.float32(60)):
+        np.testing.assert_array_equal(run.view_at(angle), run.view_at(int(angle)), strict=True)
+
+
+def test_a_loaded_runs_turn_starts_at_its_first_capture_although_that_was_not_kept(tmp_path):
+    explore(Drum(), policy="even", views=8, out=tmp_path)
+    record = json.loads((tmp_path / "run.json").read_text())
+    record["captures"][0]["image"] = None
+    (tmp_path / "run.json").write_text(json.dumps(record))
+    assert load_run(tmp_path).turn(100).angles == [0, 100, 200, 300]
+
+
+def test_a_render_that_is_killed_leaves_no_made_up_view_to_pass_for_a_capture(run, tmp_path):
+    def kill(done, _):
+        if done == 36:
+            shutil.copytree(tmp_path / "turn", tmp_path / "left", ignore=lambda *_: ["035.png"])
+
+    render_run(run, tmp_path / "turn", step=10, on_view=kill)
+    with pytest.raises(InputError, match="lists none of the pictures as captured"):
+        open_source(tmp_path / "left")
