@@ -1,7 +1,9 @@
 """The views of an export, ring by ring: their masks, and the corners that go round in them."""
 
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
@@ -9,21 +11,13 @@ from typing import Any
 
 import cv2
 import numpy as np
-from joblib import Parallel, cpu_count, delayed
+from isal import isal_zlib
 
 from active_vision.geometry import Pose, ViewSpace
 from active_vision.geometry.bundle import Array
 from active_vision.geometry.pose import short_path
 from active_vision.imaging import masks, tracks
-from active_vision.imaging.pictures import (
-    Crop,
-    Mask,
-    Picture,
-    as_rgb8,
-    decode,
-    encode_png,
-    shrink,
-)
+from active_vision.imaging.pictures import Crop, Mask, Picture, as_rgb8, shrink, shrunk_shape
 from active_vision.turntables import View
 
 _THREADS = 4  # at most, since each holds a whole picture a few times over
@@ -40,39 +34,50 @@ class Ring:
 
     def __init__(self, views: list[View], closed: bool, empty: Picture | None) -> None:
         self.views, self.closed, self._empty = views, closed, empty
-        self._coverages: dict[int, bytes] = {}  # as PNG, which takes a few kilobytes
+        self._coverages: dict[int, bytes] = {}  # compressed, to a few kilobytes
 
     @cached_property
     def _samples(self) -> dict[int, Picture]:
         chosen = masks.spread(len(self.views), masks.SAMPLES)
-        return {index: shrink(self.views[index].picture, masks.SIZE) for index in chosen}
+        small = self._each(lambda _, view: shrink(view.picture, masks.SIZE), chosen)
+        return dict(zip(chosen, small, strict=True))
+
+    def _each(self, work: Callable[[int, View], Any], indices: Iterable[int]) -> Iterator[Any]:
+        """Work on these views in a few threads, which keep just ahead of the results' reader."""
+        pending, threads = deque[Future[Any]](), min(_THREADS, cv2.getNumberOfCPUs())
+        with ThreadPoolExecutor(threads) as pool:
+            for index in indices:
+                if not (view := self.views[index]).path:  # a video is read in order, by one thread
+                    view = view.replace(picture=view.picture, mask=view.mask)
+                pending.append(pool.submit(work, index, view))
+                if len(pending) > threads:
+                    yield pending.popleft().result()
+            yield from (future.result() for future in pending)
+
+    def _mask(self, index: int, picture: Picture, own: Mask | None) -> Picture:
+        """255 on the object: a view's own mask, if it has one, or else all that moves."""
+        if own is not None:
+            return (own > 0).view(np.uint8) * np.uint8(255)
+        if index not in self._coverages:
+            self._coverages[index] = isal_zlib.compress(self._backdrop.coverage(picture).data, 1)
+        coverage = np.frombuffer(isal_zlib.decompress(self._coverages[index]), np.uint8)
+        return masks.enlarged(coverage.reshape(self._samples[0].shape[:2]), picture)
+
+    def map(self, work: Callable[[int, Picture, Picture], Any]) -> Iterator[Any]:
+        """Give each view's number, RGB picture and mask to `work`, in a few threads."""
+
+        def task(index: int, view: View) -> Any:
+            return work(index, as_rgb8(picture := view.picture), self._mask(index, picture, view.mask))
+
+        return self._each(task, range(len(self.views)))
 
     @cached_property
     def _backdrop(self) -> masks.Backdrop:
         return masks.Backdrop(list(self._samples.values()), self._empty)
 
-    def mask(self, index: int, picture: Picture, own: Mask | None) -> Picture:
-        """255 on the object: a view's own mask, if it has one, or else all that moves."""
-        if own is not None:
-            return (own > 0).view(np.uint8) * np.uint8(255)
-        if index not in self._coverages:
-            self._coverages[index] = encode_png(self._backdrop.coverage(picture))
-        return masks.enlarged(decode(self._coverages[index]), picture)
-
-    def map(self, work: Callable[[int, Picture, Picture], Any]) -> Iterator[Any]:
-        """Give each view's number, RGB picture and mask to `work`, in a few threads."""
-
-        def task(index: int, picture: Picture, own: Mask | None) -> Any:
-            return work(index, as_rgb8(picture), self.mask(index, picture, own))
-
-        threads: Any = {"backend": "threading", "pre_dispatch": "n_jobs", "batch_size": 1}
-        pool = Parallel(min(_THREADS, cpu_count()), return_as="generator", **threads)
-        # The views are read here, in order, because a video can be read by one thread at a time.
-        yield from pool(delayed(task)(i, v.picture, v.mask) for i, v in enumerate(self.views))
-
     def box(self, shape: tuple[int, int]) -> Crop:
         """Where the object ever is, in pictures of `shape` (width, height)."""
-        small = (self.mask(i, picture, self.views[i].mask) for i, picture in self._samples.items())
+        small = (self._mask(i, picture, self.views[i].mask) for i, picture in self._samples.items())
         swept: Any = np.max([shrink(mask, masks.SIZE) for mask in small], axis=0)
         swept = cv2.dilate(swept, np.ones((15, 15))) if swept.any() else swept + 1
         x, y, width, height = (int(n * shape[0] / swept.shape[1]) for n in cv2.boundingRect(swept))
@@ -119,7 +124,9 @@ def _tracked(picture: Picture) -> Picture:
     """A small object is enlarged, since a patch would otherwise cover too much of it."""
     if max(picture.shape) < _TRACKED / 2:
         return cv2.resize(picture, None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC)
-    return shrink(picture, _TRACKED)
+    while max(picture.shape) >= 2 * _TRACKED:  # five times as fast as averaging areas in one step
+        picture = cv2.resize(picture, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return cv2.resize(picture, shrunk_shape(picture.shape[1::-1], _TRACKED))
 
 
 def arrange(views: Sequence[View], surface: bool, empty: Picture | None) -> list[Ring]:

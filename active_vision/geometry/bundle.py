@@ -10,9 +10,8 @@ from functools import lru_cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import scipy  # which loads its parts on first use
 from numpy.typing import NDArray
-from scipy import linalg, optimize, sparse
-from scipy.spatial.transform import Rotation
 
 Array = NDArray[Any]
 
@@ -22,6 +21,8 @@ Array = NDArray[Any]
 # sequences in Fitzgibbon, Cross and Zisserman (1998).
 FOCAL, DISTORTION, SHIFT, PITCH, PAN, ROLL, DISTANCE, HEIGHT, ANGLE = COLUMNS = range(9)
 _NUDGE = 1e-7  # for slopes by finite differences
+_CROSS = np.cross(np.eye(3), np.eye(3)[:, None])  # the cross product with each axis, as a matrix
+_BLOCK = 2048  # rows of a sparse matrix that are made dense at a time
 
 
 class Tracks(NamedTuple):
@@ -63,11 +64,10 @@ class Fit(NamedTuple):
 
 def poses(rows: Array) -> Array:
     """From the object to each camera, (..., 3, 4). At angle 0 the camera stands on the -y side."""
-    shape, rows = rows.shape[:-1], rows.reshape(-1, len(COLUMNS))
-    aim = Rotation.from_euler("xyz", rows[:, [PITCH, PAN, ROLL]] + [np.pi / 2, 0, 0]).as_matrix()
-    centre = np.column_stack([np.zeros(len(rows)), -rows[:, DISTANCE], rows[:, HEIGHT]])
-    turn = Rotation.from_rotvec(rows[:, ANGLE, None] * [0, 0, 1]).as_matrix()
-    return np.concatenate([aim @ turn, -aim @ centre[..., None]], axis=2).reshape(*shape, 3, 4)
+    *_, pitch, pan, roll, distance, height, angle = np.moveaxis(rows, -1, 0)
+    aim = _about(2, roll) @ _about(1, pan) @ _about(0, pitch + np.pi / 2)
+    centre = np.stack([0 * height, -distance, height], axis=-1)
+    return np.concatenate([aim @ _about(2, angle), -aim @ centre[..., None]], axis=-1)
 
 
 def principal_points(rows: Array) -> Array:
@@ -132,11 +132,11 @@ def adjust(rows: Array, slots: Array, tracks: Tracks, noise: float, steps: int =
         """A few residuals and their slopes, with the cost, gradient and Hessian of them all."""
         now = rows + np.append(np.frombuffer(change), 0)[slots]
         cost, gradient, hessian = _quadratic(now, slots, size, tracks, noise)
-        root = linalg.cholesky(hessian)
-        few = linalg.solve_triangular(root, gradient, trans="T")
+        root = scipy.linalg.cholesky(hessian)
+        few = scipy.linalg.solve_triangular(root, gradient, trans="T")
         return np.append(few, np.sqrt(max(cost - few @ few, 0))), np.vstack([root, np.zeros(size)])
 
-    found = optimize.least_squares(
+    found = scipy.optimize.least_squares(
         lambda change: linearised(change.tobytes())[0],
         np.zeros(size),
         lambda change: linearised(change.tobytes())[1],
@@ -189,20 +189,34 @@ def _quadratic(
         else:  # to move a camera is to move the points the other way
             motion = matrices[..., :3].mT @ (moved - matrices) / _NUDGE
             slopes.append(_times(by_point, _times(_at(motion, tracks.view), places)))
-    cameras = _sparse(np.stack(slopes, axis=2), slots[:, columns][tracks.view], size + 1)
+    by_view, slots = np.stack(slopes, axis=2), slots[:, columns]
+    # Each view's own block of the Hessian, with its gradient beside it, is added to its slots.
+    own = np.arange(slots.size).reshape(slots.shape)[tracks.view]
+    blocks = _sparse(by_view, own, slots.size, np.ones_like(tracks.view)).T
+    blocks = (blocks @ np.dstack([by_view, miss]).reshape(miss.size, -1)).reshape(*slots.shape, -1)
+    gradient = np.bincount(slots.ravel(), blocks[..., -1].ravel(), size + 1)
+    hessian = np.zeros((size + 1, size + 1))
+    np.add.at(hessian, (slots[:, :, None], slots[:, None]), blocks[..., :-1])
+    hessian += np.diag(1e-10 * hessian.diagonal() + 1e-3)
     # Take out what moving the points can make up for: the Schur complement.
     whitening = np.linalg.inv(np.linalg.cholesky(_normal(tracks, by_point))).mT
-    by_point = _times(by_point, _at(whitening, tracks.point)).mT
-    shared = _sparse(by_point, 3 * tracks.point[:, None] + np.arange(3), points.size).T @ cameras
-    direct = (cameras.T @ cameras).toarray()
-    hessian = direct - (shared.T @ shared).toarray() + np.diag(1e-10 * direct.diagonal() + 1e-3)
-    gradient = cameras.T @ miss.ravel()
+    by_point = _times(by_point, _at(whitening, tracks.point))
+    shared = _sparse(np.einsum("ijn,ink->jnk", by_point, by_view), slots[tracks.view], size + 1, tracks.lengths)
+    for first in range(0, points.size, _BLOCK):
+        block = shared[first : first + _BLOCK].toarray()
+        hessian -= block.T @ block
     return (tracks.lengths - 1.5) @ np.log1p(squares), gradient[:-1], hessian[:-1, :-1]
+
+
+def _about(axis: int, angles: Array) -> Array:
+    """Rotations about x, y or z, by Rodrigues's formula. SciPy's take five times as long."""
+    cross, angles = _CROSS[axis], angles[..., None, None]
+    return np.asarray(np.eye(3) + np.sin(angles) * cross + (1 - np.cos(angles)) * (cross @ cross))
 
 
 def _at(values: Array, indices: Array) -> Array:
     """`values[indices]`, with that axis last."""
-    return np.moveaxis(values, 0, -1).take(indices, axis=-1)
+    return values.transpose(*range(1, values.ndim), 0).take(indices, axis=-1)
 
 
 def _times(matrices: Array, others: Array) -> Array:
@@ -221,9 +235,8 @@ def _solve(tracks: Tracks, slope: Array, miss: Array) -> Array:
     return np.linalg.solve(_normal(tracks, slope), pull[..., None])[..., 0]
 
 
-def _sparse(values: Array, columns: Array, width: int) -> Any:
-    """A row for each x and then each y, with `values` (2, n, k) in `columns` (n, k)."""
-    starts = np.arange(0, values.size + 1, values.shape[2])
-    return sparse.csr_array(
-        (values.ravel(), np.tile(columns.ravel(), 2), starts), (len(starts) - 1, width)
-    )
+def _sparse(values: Array, columns: Array, width: int, runs: Array) -> Any:
+    """`values` (m, n, k) in `columns` (n, k). For each of the m, each run of the n makes a row."""
+    starts = np.append(0, np.tile(runs, len(values)).cumsum() * values.shape[2])
+    layout = values.ravel(), np.tile(columns.ravel(), len(values)), starts
+    return scipy.sparse.csr_array(layout, (len(starts) - 1, width))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.transform import Rotation
+import scipy
 
 from active_vision.errors import InputError
 from active_vision.geometry import bundle
@@ -224,7 +224,8 @@ def _check_steady(rows: Array, tracks: Tracks, turn: Turn, noise: float, size: f
         slots[1:, [FOCAL, PITCH, PAN, ANGLE]] = 4 * groups[:, None] + np.arange(4)
         still = adjust(rows, _slots(turn), tracks, noise, steps=1)
         shaky = adjust(rows, slots, tracks, noise, steps=5)
-        turns = Rotation.from_matrix((bundle.poses(rows).mT @ bundle.poses(shaky.rows))[:, :3, :3])
+        turns = (bundle.poses(rows).mT @ bundle.poses(shaky.rows))[:, :3, :3]
+        turns = scipy.spatial.transform.Rotation.from_matrix(turns)
         change = (turns * turns.mean().inv()).magnitude().max()
         if shaky.cost > _SHAKY * still.cost or change < _ROTATION:
             return

@@ -11,7 +11,6 @@ from typing import Any
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial import KDTree
 
 from active_vision.imaging.pictures import Picture
 
@@ -139,7 +138,7 @@ def _advance(patches: Array, before: _Frame, now: _Frame, motion: Array) -> tupl
         here = patches["warp"][:, :, 2].copy()
         guess = np.zeros_like(here)
         if scale == 1 and len(known := moves if len(moves) > 20 else np.vstack([motion, moves])):
-            nearest = KDTree(known[:, :2]).query(here, [1, 2, 3])[1].clip(0, len(known) - 1)
+            nearest = cv2.batchDistance(here, known[:, :2].astype(np.float32), -1, K=3)[1]
             guess += np.median(known[nearest, 2:], axis=1)
         search: Any = {"winSize": (window, window), "maxLevel": levels, "criteria": (3, 10, 0.05)}
         flow = partial(cv2.calcOpticalFlowPyrLK, flags=cv2.OPTFLOW_USE_INITIAL_FLOW, **search)
