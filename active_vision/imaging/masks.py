@@ -205,6 +205,8 @@ def _round_parts(
     flat = cv2.morphologyEx(flat.view(np.uint8), cv2.MORPH_OPEN, _SQUARE)
     count, areas = cv2.connectedComponents(flat, connectivity=4)
     runs_on = np.bincount(areas[outside], minlength=count) > 0.1 * np.bincount(areas.ravel())
+    for area in set(areas[bottom - len(often) // 50].tolist()) - {0}:
+        runs_on[area] |= not runs_on[area] and _is_table(areas == area, often, top, 2 * far.max())
     backdrop = outside | runs_on[np.asarray(areas, np.int32)] & (flat > 0)
     enclosed = (flat > 0) & ~backdrop
     # Low down, what the object only sometimes covers is likely to be the table.
@@ -220,6 +222,15 @@ def _round_parts(
     markers = np.where(backdrop | (about == 0), 1, 2 * seeds).astype(np.int32)
     body = cv2.watershed(usual, markers) == 2
     return body, ~body & (backdrop | (y > bottom))
+
+
+def _is_table(area: Mask, often: NDArray[Any], top: int, width: float) -> bool:
+    """Whether a smooth area at the foot of the swept outline is an ellipse that things pass over."""
+    hull = cv2.convexHull(cv2.findNonZero(area.view(np.uint8)))
+    _, y, across, down = cv2.boundingRect(hull)
+    filled = cv2.contourArea(hull) / np.prod(np.add(cv2.minAreaRect(hull)[1], 1))
+    wide = across > max(0.6 * width, 1.05 * down)
+    return bool(wide and y > top + 9 and filled < 0.86 and np.mean(often[area] < 0.8) > 0.1)
 
 
 def _small(picture: Picture) -> Picture:

@@ -29,6 +29,11 @@ def test_parts_that_look_alike_from_every_side_are_kept(seed, tmp_path):
         assert overlap(object_masks(shots.pictures), shots.masks) > 0.93
 
 
+def test_a_table_no_wider_than_the_object_is_left_out():
+    shots = photographed(render("train", range(0, 360, 30), width=256, elevation=50), noise=0)
+    assert overlap(object_masks(shots.pictures), shots.masks) > 0.93
+
+
 def test_exposure_depth_and_grey_do_not_matter(train):
     shots = photographed(train)
     gains = np.linspace(0.8, 1, len(shots.pictures))
