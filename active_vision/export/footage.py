@@ -67,7 +67,9 @@ class Ring:
         """Give each view's number, RGB picture and mask to `work`, in a few threads."""
 
         def task(index: int, view: View) -> Any:
-            return work(index, as_rgb8(picture := view.picture), self._mask(index, picture, view.mask))
+            return work(
+                index, as_rgb8(picture := view.picture), self._mask(index, picture, view.mask)
+            )
 
         return self._each(task, range(len(self.views)))
 
@@ -93,10 +95,15 @@ class Ring:
             and their descriptors; and the size of a tracked pixel.
         """
         box = self.box(shape)
+        few = list(self._samples.items())[::3]
+        mix = tracks.best_grey(
+            [as_rgb8(p) for _, p in few],
+            [shrink(self._mask(i, p, self.views[i].mask), masks.SIZE) for i, p in few],
+        )
         with tempfile.TemporaryDirectory() as folder:
 
             def prepare(index: int, picture: Picture, mask: Picture) -> None:
-                grey = cv2.cvtColor(box.apply(picture), cv2.COLOR_RGB2GRAY)
+                grey = cv2.transform(box.apply(picture), mix)
                 frame = tracks.prepare(_tracked(grey), _tracked(box.apply(mask)) // 128)
                 np.save(Path(folder, f"{index}.npy"), frame)
 

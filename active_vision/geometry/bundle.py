@@ -173,7 +173,7 @@ def _quadratic(
     """The cost, and half of its gradient and of its Gauss-Newton Hessian."""
     matrices, seen = poses(rows), rays(rows, tracks)
     points, miss, by_point = triangulate(matrices, tracks, seen)
-    scale = np.exp(rows[:, FOCAL])[tracks.view] / noise
+    scale = (zoom := _zoom(rows, tracks, seen)) / noise
     squares = tracks.rms(miss * scale) ** 2
     scale /= np.sqrt(1 + squares)[tracks.point]
     miss, by_point = miss * scale, by_point * scale
@@ -182,10 +182,9 @@ def _quadratic(
     nudges = rows + _NUDGE * np.eye(len(COLUMNS))[columns, None]
     for column, nudged, moved in zip(columns, nudges, poses(nudges), strict=True):
         if column < PITCH:
-            change = (seen - rays(nudged, tracks)) * scale / _NUDGE
-            slopes.append(
-                _times(tracks.firmness.transpose(1, 2, 0), change) + miss * (column == FOCAL)
-            )
+            other = rays(nudged, tracks)
+            change = _times(tracks.firmness.transpose(1, 2, 0), (seen - other) * scale)
+            slopes.append((change + miss * (_zoom(nudged, tracks, other) / zoom - 1)) / _NUDGE)
         else:  # to move a camera is to move the points the other way
             motion = matrices[..., :3].mT @ (moved - matrices) / _NUDGE
             slopes.append(_times(by_point, _times(_at(motion, tracks.view), places)))
@@ -201,11 +200,19 @@ def _quadratic(
     # Take out what moving the points can make up for: the Schur complement.
     whitening = np.linalg.inv(np.linalg.cholesky(_normal(tracks, by_point))).mT
     by_point = _times(by_point, _at(whitening, tracks.point))
-    shared = _sparse(np.einsum("ijn,ink->jnk", by_point, by_view), slots[tracks.view], size + 1, tracks.lengths)
+    shared = _sparse(
+        np.einsum("ijn,ink->jnk", by_point, by_view), slots[tracks.view], size + 1, tracks.lengths
+    )
     for first in range(0, points.size, _BLOCK):
         block = shared[first : first + _BLOCK].toarray()
         hessian -= block.T @ block
     return (tracks.lengths - 1.5) @ np.log1p(squares), gradient[:-1], hessian[:-1, :-1]
+
+
+def _zoom(rows: Array, tracks: Tracks, seen: Array) -> Array:
+    """From a miss at depth 1 to one in the picture. A lens must not gain by shrinking the misses."""
+    bend = rows[:, DISTORTION][tracks.view] * (seen**2).sum(axis=0)
+    return np.asarray(np.exp(rows[:, FOCAL][tracks.view] + 2 * bend))
 
 
 def _about(axis: int, angles: Array) -> Array:

@@ -30,13 +30,15 @@ _ROTATION = np.radians(0.45)  # the largest standard error accepted
 _FOCAL, _LONG_FOCAL = 0.025, 0.15  # likewise, as a share: of a usual lens, and of a long one
 _LONG_LENS = 0.1  # radians that the object spans; below this, perspective hardly shows
 _DECENTRED = np.radians(1.5)  # a principal point further out than this is no lens's own
+_BENT = 9  # formal standard errors that distortion must reach; they are too hopeful
 _MISFIT = 0.004  # a view's median error, as a share of the object's size
+_AGREED = 1.03  # times the cost with free angles, that the source's own may have
 _SHAKY = 0.85  # the share of the cost that a moving camera leaves, below which it did move
 _SHAKEN = 100  # views that may each shake; among more, neighbours do so together
 _SIGHTINGS = 12_000  # for each ring; more would take longer and gain nothing
 _FEWEST_TRACKS = 30
-_BANDS = 6
-_ONE_STEP = 1.5  # a whole fit without a band moves 1.2 to 1.5 times as far as its first step
+_CUTS = 4  # the jackknife cuts the object into this many bands, and each into as many sectors
+_ONE_STEP = 1.5  # a whole fit without a part moves 1.2 to 1.5 times as far as its first step
 
 _PLAIN = (
     "The object may be too plain, too shiny or too small in the picture, or the steps too wide. "
@@ -76,15 +78,15 @@ def first_fit(tracks: Tracks, turn: Turn, ring: int) -> Array:
     rows[:, ROLL] = roll = np.angle((steps**2).sum()) / 2  # points move across the axis
     rows[:, PAN] = np.median(tracks.place @ [np.cos(roll), np.sin(roll)]) / np.exp(rows[0, FOCAL])
     slots, few, starts = _slots(turn), _sample(tracks, _SIGHTINGS // 12), []
-    for direction, pitch in ((1, 0.5), (-1, 0.5), (1, -0.5), (-1, -0.5)):
+    for direction, pitch in ((1, 0.5), (-1, 0.5)):
         rows[:, ANGLE], rows[:, PITCH] = direction * turn.angles, pitch
-        starts.append(adjust(rows, slots, few, 3 * turn.pixel, steps=12))
+        starts.append(adjust(rows, slots, few, 1.5 * turn.pixel, steps=12))
     # Perspective alone tells the best from its mirror image in depth, so both are finished.
     slots, few = _slots(turn, angles=True), _sample(tracks, _SIGHTINGS // 4)
     best = min(starts, key=lambda fit: fit.cost).rows
     mirror = best * np.where(np.isin(bundle.COLUMNS, (PITCH, ANGLE)), -1, 1)
     mirror[:, FOCAL] = best[:, FOCAL] = best[0, FOCAL].clip(max=np.log(turn.focal or 4))
-    fits = [adjust(rows, slots, few, turn.pixel / 2, steps=10) for rows in (best, mirror)]
+    fits = [adjust(rows, slots, few, turn.pixel / 4, steps=10) for rows in (best, mirror)]
     rows = min(fits, key=lambda fit: fit.cost).rows
     if np.cos(rows[0, ROLL]) < (0.7 if rows[0, PITCH] < 0 else -0.7):  # the same, upside down
         rows[:, [PITCH, PAN, ANGLE]] *= -1
@@ -97,8 +99,8 @@ def calibrate(tracks: Tracks, rows: Array, turn: Turn) -> tuple[Array, list[str]
     every, notes = _sample(tracks, max(_SIGHTINGS * (turn.rings[-1] + 1), 100 * len(rows))), []
     size = np.ptp(np.quantile(every.place, [0.02, 0.98], axis=0), axis=0).max()
     for _ in range(2):
-        noise = max(float(np.median(error := errors(rows, every))), 0.05 * turn.pixel) / 2
-        tracks = every.only(error < 10 * noise)
+        noise = max(float(np.median(error := errors(rows, every))), 0.05 * turn.pixel) / 4
+        tracks = every.only(error < 20 * noise)
         rows = adjust(rows, _slots(turn, angles=True), tracks, noise).rows
     rows = _with_lens(rows, tracks, turn, noise)
     _check_steady(rows, every, turn, noise, size)
@@ -110,15 +112,13 @@ def calibrate(tracks: Tracks, rows: Array, turn: Turn) -> tuple[Array, list[str]
     limits[:, FOCAL] = np.where(far, _LONG_FOCAL, _FOCAL)
     fit = _jackknife(rows, _slots(turn, True, lens), tracks, noise)
     change = corrections(rows, turn)
-    if (fit.spread > limits).any() and not turn.timed and np.ptp(change) < 4 * _ROTATION:
+    # Where the tracks are weak, angles that they do not contradict are better than their own.
+    if (fit.spread > limits / 3).any() and not turn.timed and np.ptp(change) < 4 * _ROTATION:
         rows[:, ANGLE] -= change * directions(rows, turn)
         given = _jackknife(rows, _slots(turn, False, lens), tracks, noise)
-        if given.cost < 1.05 * fit.cost:
+        if given.cost < _AGREED * fit.cost:
             fit = given
-            notes.append(
-                "The angles are the source's own. The tracks agree with them, but are too few to "
-                "measure each one."
-            )
+            notes.append("The angles are the source's own, since the tracks agree with them.")
     if not (fit.spread <= limits).all():
         fewest = np.bincount(tracks.view, minlength=len(rows)).argmin()
         only_focal = (fit.spread <= limits)[:, FOCAL + 1 :].all()
@@ -174,9 +174,8 @@ def _with_lens(rows: Array, tracks: Tracks, turn: Turn, noise: float) -> Array:
             f"The pictures show {np.exp(change):.2f} times the focal length that the camera's "
             "file gives. Check that it is for this lens and zoom, or leave out --camera."
         )
-    # The errors of tracking look like pincushion distortion, so that needs more proof than barrel.
-    bend, doubt = free[:, DISTORTION], spread[:, DISTORTION]
-    bent = ((bend < -7 * doubt) | (bend > 14 * doubt)).any() and np.abs(bend).max() < 0.4
+    bend = np.abs(free[:, DISTORTION])
+    bent = (bend > _BENT * spread[:, DISTORTION]).any() and bend.max() < 0.4
     lens, least = [DISTORTION] * int(bent), _DECENTRED if turn.focal else _ROTATION
     if abs(free[0, SHIFT]) > (least := least * np.exp(rows[0, FOCAL])):
         start = free if bent else rows
@@ -193,17 +192,18 @@ def _sample(tracks: Tracks, sightings: int) -> Tracks:
 
 
 def _jackknife(rows: Array, slots: Array, tracks: Tracks, noise: float) -> Fit:
-    """Fit, and judge the fit by leaving out each band of the object's height in turn.
+    """Fit, and judge the fit by leaving out each part of the object in turn.
 
     Tracks on one highlight or rounded edge all err alike, so the formal errors are too hopeful.
     """
     fit = adjust(rows, slots, tracks, noise, steps=10)
-    points = bundle.cloud(rows, tracks)
-    bands = points[:, 2].argsort().argsort() * _BANDS // len(points)
-    parts = [tracks.only(bands == band) for band in np.unique(bands)]
+    x, y, z = bundle.cloud(rows, tracks).T
+    band, sector = np.argsort(np.argsort([z, np.arctan2(y, x)])) * _CUTS // len(z)
+    cells = band * _CUTS + sector
+    parts = [tracks.only(cells == cell) for cell in np.unique(cells)]
     others = bundle.without_each(fit.rows, slots, parts, noise) * _ONE_STEP
     others[..., ANGLE] -= others[..., ANGLE].mean(axis=1, keepdims=True)
-    return fit._replace(spread=np.maximum(fit.spread, others.std(axis=0) * np.sqrt(_BANDS - 1)))
+    return fit._replace(spread=np.maximum(fit.spread, others.std(axis=0) * np.sqrt(len(parts) - 1)))
 
 
 def _check_steady(rows: Array, tracks: Tracks, turn: Turn, noise: float, size: float) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from active_vision.geometry.bundle import Array, Tracks, triangulate
 from active_vision.geometry.camera import Camera
 
-_FIRM = 0.35  # a corner, where a patch on an edge has less
+_FIRM = 0.03  # a corner, where a patch on an edge has less
 _LOOSEST = 1.5  # tracked pixels by which a point of the cloud may miss its sightings
 
 
@@ -40,7 +40,7 @@ def reconstruct(cameras: list[Camera], tracks: Tracks, rays: Array, pixel: float
     tracks = tracks._replace(place=(rays * focals).T + centres, firmness=even)
     points, misses, _ = triangulate(extrinsics[:, :3], tracks, rays)
     misses *= focals
-    kept = firmness >= np.clip(np.quantile(firmness, 0.75), _FIRM / 2, _FIRM)
+    kept = firmness >= np.clip(np.quantile(firmness, 0.75), _FIRM / 10, _FIRM)
     kept &= tracks.rms(misses) < _LOOSEST * pixel
     return Reconstruction(
         cameras, points[kept], tracks.only(kept), np.hypot(*misses)[kept[tracks.point]]

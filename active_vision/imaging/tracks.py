@@ -4,7 +4,7 @@ Lucas-Kanade carries each corner to the next view. Its patch is then aligned, un
 with the patch in which it was first found, so that errors do not add up along the track.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
@@ -12,20 +12,21 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from active_vision.imaging.pictures import Picture
+from active_vision.imaging.pictures import BT601, Picture
 
 Array = NDArray[Any]
 
 # These were chosen on the tuning objects of scripts/benchmark_export.py.
-_RADIUS = 7  # of a patch, in pixels
+_RADIUS = 6  # of a patch, in pixels
 _CORNERS = 300  # followed at a time, at most
 _DENSEST = 72  # views; among more, only a share of the sightings is kept, to spare memory
 _STILL = 1.5  # grey levels by which a patch must change from view to view
 _SLOWEST = 0.25  # of the usual pace; a slower track is backdrop that an outline has nudged
 _LIKENESS = 0.85  # the least correlation with the first patch
-_STRETCH = 2.0  # the most that a patch may be stretched or squeezed
+_STRETCH = 3.0  # the most that a patch may be stretched or squeezed
 _FIRMEST = 5.0  # added to every patch's doubt, for what an affine warp cannot explain
-_SEARCHES = (2, 9, 3), (1, 15, 1)  # each one's reduction, window and further levels of pyramid
+_SLIDE = 1.5  # noise makes an edge seem firm along its length; this power takes that back
+_SEARCHES = (2, 8, 3), (1, 12, 1)  # each one's reduction, window and further levels of pyramid
 _DAMPING = np.diag(np.array([0.02, 0.02, 1e-4] * 2, np.float32))  # keeps an edge from sliding
 
 _SIDE = 2 * _RADIUS + 1
@@ -34,6 +35,7 @@ _GRID: Array = np.vstack(
 )
 _GRID = _GRID.astype(np.float32)
 _WINDOW = np.exp(-(_GRID[:2] ** 2).sum(axis=0) / (2 * _RADIUS**2))
+_RAMPS = np.linalg.qr((_GRID * _WINDOW).T)[0]  # brightness and its slopes, which the light sets
 _PATCH = np.dtype(
     [
         ("track", int),
@@ -50,6 +52,28 @@ SIGHTING = np.dtype(
 )
 
 
+def best_grey(pictures: Iterable[Picture], masks: Iterable[Picture]) -> Array:
+    """The matrix, for `cv2.transform`, that keeps most of the object's edges in one channel.
+
+    Two colours of one brightness have no edge in plain grey. But JPEG keeps that grey sharpest, so
+    it is taken unless the first principal component of the edges is clearly better.
+    """
+    steps = np.vstack(
+        [
+            np.diff(cv2.pyrDown(picture).astype(np.float32), axis=axis, prepend=0)[inside > 0]
+            for picture, mask in zip(pictures, masks, strict=True)
+            for inside in [cv2.erode(mask[::2, ::2], np.ones((5, 5)), borderValue=0)]
+            for axis in (0, 1)
+        ]
+    )
+    steps /= np.sqrt((steps**2).sum(axis=1, keepdims=True) + 10**2)  # strong edges count alike
+    mix = np.linalg.eigh(steps.T @ steps)[1][:, -1]
+    mix /= np.abs(mix).sum()
+    if np.abs(steps @ mix).sum() <= 1.1 * np.abs(steps @ BT601).sum():
+        mix = np.array(BT601)
+    return np.append(mix, -255 * mix.clip(max=0).sum())[None]
+
+
 def prepare(grey: Picture, mask: Picture) -> Picture:
     """A view as it is tracked: in 8-bit grey; where corners may lie; and its masked detail."""
     # A mask has holes where the object has the backdrop's colour, as dark print may.
@@ -58,7 +82,7 @@ def prepare(grey: Picture, mask: Picture) -> Picture:
     # The light stays with the camera, so it is mostly detail that goes round with the object.
     detail = cv2.addWeighted(grey, 2, cv2.blur(grey, (31, 31)), -1.5, 64)
     cutout = cv2.copyTo(detail, mask, np.full_like(grey, 128))
-    return np.array([grey, cv2.erode(mask, np.ones((11, 11))), cutout])
+    return np.array([grey, cv2.erode(mask, np.ones((5, 5))), cutout])
 
 
 def follow_corners(frame: Callable[[int], Picture], count: int, closed: bool) -> Array:
@@ -111,18 +135,20 @@ def describe(grey: Picture, places: Array) -> Array:
 class _Frame:
     def __init__(self, grey: Picture, inside: Picture, cutout: Picture) -> None:
         self.image = cv2.GaussianBlur(grey.astype(np.float32), (0, 0), 0.8)
+        self.half = self.image[::2, ::2].copy()
         self.inside, self.cutouts = inside, {1: cutout, 2: cv2.pyrDown(cutout)}
 
     def corners(self, taken: Array, before: "_Frame | None") -> Array:
-        free = self.inside.copy()
+        """Found at half size, since a patch need not be centred on its corner exactly."""
+        free = self.inside[::2, ::2].copy()
         if before:  # what has not changed is backdrop that the mask let in
-            free &= cv2.blur(cv2.absdiff(self.image, before.image), (7, 7)) > _STILL
-        apart = max(4, int(np.sqrt(cv2.countNonZero(free) / _CORNERS) / 2))
-        for place in taken.round().astype(int).tolist():
+            free &= cv2.blur(cv2.absdiff(self.half, before.half), (3, 3)) > _STILL
+        apart = max(2, int(np.sqrt(cv2.countNonZero(free) / _CORNERS) / 2))
+        for place in (taken / 2).round().astype(int).tolist():
             cv2.circle(free, place, apart, 0, -1)
         wanted = max(1, _CORNERS - len(taken))
-        found = cv2.goodFeaturesToTrack(self.image, wanted, 0.002, apart, mask=free, blockSize=5)
-        return np.empty((0, 2), np.float32) if found is None else found[:, 0]
+        found = cv2.goodFeaturesToTrack(self.half, wanted, 0.002, apart, mask=free, blockSize=3)
+        return np.empty((0, 2), np.float32) if found is None else 2 * found[:, 0]
 
 
 def _advance(patches: Array, before: _Frame, now: _Frame, motion: Array) -> tuple[Array, Array]:
@@ -187,8 +213,9 @@ def _cut(image: Picture, first_track: int, corners: Array) -> Array:
     basis -= (basis @ first[..., None]) * first[:, None]  # a change of contrast is no motion
     doubt = np.linalg.inv(basis @ basis.mT + _DAMPING)
     patches["first"], patches["solver"] = first, doubt @ basis
-    doubt = doubt[:, 2::3, 2::3] / _FIRMEST**2 + np.eye(2)
-    patches["firmness"] = np.linalg.inv(np.linalg.cholesky(doubt))
+    doubts, axes = np.linalg.eigh(doubt[:, 2::3, 2::3] / _FIRMEST**2 + np.eye(2))
+    firm = doubts**-0.5 * (doubts[:, :1] / doubts) ** _SLIDE
+    patches["firmness"] = firm[..., None] * axes.mT
     return patches
 
 
@@ -204,9 +231,8 @@ def _sample(image: Picture, warps: Array) -> Array:
 
 
 def _centred(patches: Array) -> Array:
-    return np.asarray(
-        (patches - (patches @ (_WINDOW**2 / (_WINDOW @ _WINDOW)))[..., None]) * _WINDOW
-    )
+    patches = patches * _WINDOW
+    return np.asarray(patches - patches @ _RAMPS @ _RAMPS.T)
 
 
 def _unit(patches: Array) -> tuple[Array, Array]:
