@@ -1,6 +1,7 @@
 """`export_views`: explore, pose the views, and write the folder."""
 
 import re
+import warnings
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -83,7 +84,10 @@ def export_views(
     if empty is not None and not isinstance(empty, np.ndarray):
         empty = read_picture(empty)
     folder = prepare_folder(out)
-    with nullcontext(source) if isinstance(source, Turntable) else open_source(source) as table:
+    with (
+        warnings.catch_warnings(),  # threads that open pictures may restore the filters out of turn
+        nullcontext(source) if isinstance(source, Turntable) else open_source(source) as table,
+    ):
         space = table.view_space(0, elevations, sphere)
         if empty is not None and len(space.elevations) > 1:
             raise InputError("One picture of the empty table cannot serve several elevations.")

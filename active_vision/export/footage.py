@@ -77,13 +77,17 @@ class Ring:
     def _backdrop(self) -> masks.Backdrop:
         return masks.Backdrop(list(self._samples.values()), self._empty)
 
-    def box(self, shape: tuple[int, int]) -> Crop:
-        """Where the object ever is, in pictures of `shape` (width, height)."""
-        small = (self._mask(i, picture, self.views[i].mask) for i, picture in self._samples.items())
-        swept: Any = np.max([shrink(mask, masks.SIZE) for mask in small], axis=0)
+    def _survey(self, shape: tuple[int, int]) -> tuple[Crop, Array]:
+        """Where the object ever is, in pictures of `shape` (width, height), and its best grey."""
+        small = [
+            shrink(self._mask(index, picture, self.views[index].mask), masks.SIZE)
+            for index, picture in self._samples.items()
+        ]
+        swept: Any = np.max(small, axis=0)
         swept = cv2.dilate(swept, np.ones((15, 15))) if swept.any() else swept + 1
         x, y, width, height = (int(n * shape[0] / swept.shape[1]) for n in cv2.boundingRect(swept))
-        return Crop(x, y, min(width, shape[0] - x), min(height, shape[1] - y))
+        mix = tracks.best_grey(map(as_rgb8, list(self._samples.values())[::3]), small[::3])
+        return Crop(x, y, min(width, shape[0] - x), min(height, shape[1] - y)), mix
 
     def follow(
         self, shape: tuple[int, int], describe: bool, on_view: Callable[[], None]
@@ -94,12 +98,7 @@ class Ring:
             The sightings, in pixels of the whole pictures; the rows of those that are described,
             and their descriptors; and the size of a tracked pixel.
         """
-        box = self.box(shape)
-        few = list(self._samples.items())[::3]
-        mix = tracks.best_grey(
-            [as_rgb8(p) for _, p in few],
-            [shrink(self._mask(i, p, self.views[i].mask), masks.SIZE) for i, p in few],
-        )
+        box, mix = self._survey(shape)
         with tempfile.TemporaryDirectory() as folder:
 
             def prepare(index: int, picture: Picture, mask: Picture) -> None:

@@ -59,7 +59,7 @@ class Lens(NamedTuple):
         if not self.distortion.any() and np.allclose(self.intrinsics, self.ideal, 0, 0.01):
             return picture
         numbers = *self.intrinsics.flat, *self.ideal.flat, *self.distortion
-        return cv2.remap(picture, _sources(numbers, self.ideal_shape), None, cv2.INTER_LINEAR)
+        return cv2.remap(picture, *_sources(numbers, self.ideal_shape), cv2.INTER_LINEAR)
 
     def undistort_places(self, places: Array) -> Array:
         if not len(places):
@@ -88,10 +88,10 @@ class Lens(NamedTuple):
 
 
 @lru_cache(1)
-def _sources(numbers: tuple[float, ...], shape: tuple[int, int]) -> Array:
-    """Where each pixel of an ideal picture lies in the one taken."""
+def _sources(numbers: tuple[float, ...], shape: tuple[int, int]) -> tuple[Array, Array]:
+    """Where each pixel of an ideal picture lies in the one taken: its x, and its y."""
     (real, ideal), distortion = np.reshape(numbers[:18], (2, 3, 3)), np.array(numbers[18:])
-    return cv2.initUndistortRectifyMap(real, distortion, None, ideal, shape, cv2.CV_32FC2)[0]
+    return cv2.initUndistortRectifyMap(real, distortion, None, ideal, shape, cv2.CV_32FC1)
 
 
 def was_cropped(path: Path) -> bool:

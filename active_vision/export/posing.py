@@ -2,10 +2,13 @@
 
 import json
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from importlib import import_module
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from active_vision.errors import InputError
 from active_vision.export.footage import Ring
@@ -35,7 +38,9 @@ def pose_views(
     """Use the views' own cameras if they have them, and calibrate if they do not."""
     views = [view for ring in rings for view in ring.views]
     known = [view.camera for view in views if view.camera]
-    found = [ring.follow(shape, len(rings) > 1 and not known, on_view) for ring in rings]
+    with ThreadPoolExecutor(1) as loader:
+        loader.submit(import_module, "scipy.optimize")  # this takes a tenth of a whole export
+        found = [ring.follow(shape, len(rings) > 1 and not known, on_view) for ring in rings]
     pixel, count, first = max(each[3] for each in found), 0, 0
     for ring, (seen, *_) in zip(rings, found, strict=True):
         seen["track"] = count + np.unique(seen["track"], return_inverse=True)[1]
@@ -60,12 +65,13 @@ def pose_views(
         whole and whole.ideal[0, 0] / side,
         timed=views[0].time is not None,
     )
-    rows = np.vstack([calibration.first_fit(tracks, turn, ring) for ring in range(len(rings))])
-    if len(rings) > 1:
-        owners = np.concatenate([seen["track"][described] for seen, described, *_ in found])
-        descriptors = np.concatenate([each[2] for each in found])
-        tracks, rows = join_rings(tracks, rows, turn.rings, owners, descriptors)
-    rows, notes = calibration.calibrate(tracks, rows, turn)
+    with threadpool_limits(1, "blas"):  # SciPy has just brought a BLAS of its own
+        rows = np.vstack([calibration.first_fit(tracks, turn, ring) for ring in range(len(rings))])
+        if len(rings) > 1:
+            owners = np.concatenate([seen["track"][described] for seen, described, *_ in found])
+            descriptors = np.concatenate([each[2] for each in found])
+            tracks, rows = join_rings(tracks, rows, turn.rings, owners, descriptors)
+        rows, notes = calibration.calibrate(tracks, rows, turn)
     centres = middle + side * bundle.principal_points(rows)
     if calibration.off_centre(rows) or (not lens and views[0].path and was_cropped(views[0].path)):
         raise _cropped(

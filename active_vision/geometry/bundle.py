@@ -210,7 +210,7 @@ def _quadratic(
 
 
 def _zoom(rows: Array, tracks: Tracks, seen: Array) -> Array:
-    """From a miss at depth 1 to one in the picture. A lens must not gain by shrinking the misses."""
+    """From a miss at depth 1 to one in the picture, so that no lens gains by shrinking it."""
     bend = rows[:, DISTORTION][tracks.view] * (seen**2).sum(axis=0)
     return np.asarray(np.exp(rows[:, FOCAL][tracks.view] + 2 * bend))
 

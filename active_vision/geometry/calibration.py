@@ -31,6 +31,7 @@ _FOCAL, _LONG_FOCAL = 0.025, 0.15  # likewise, as a share: of a usual lens, and 
 _LONG_LENS = 0.1  # radians that the object spans; below this, perspective hardly shows
 _DECENTRED = np.radians(1.5)  # a principal point further out than this is no lens's own
 _BENT = 9  # formal standard errors that distortion must reach; they are too hopeful
+_SHIFTED = 3  # the jackknife's standard errors that a shift of the principal point must reach
 _MISFIT = 0.004  # a view's median error, as a share of the object's size
 _AGREED = 1.03  # times the cost with free angles, that the source's own may have
 _SHAKY = 0.85  # the share of the cost that a moving camera leaves, below which it did move
@@ -62,7 +63,7 @@ class Turn(NamedTuple):
 
 
 def first_fit(tracks: Tracks, turn: Turn, ring: int) -> Array:
-    """Rough rows for one ring. Both directions of turn are tried, from above and from below."""
+    """Rough rows for one ring. Both directions of turn are tried."""
     views = np.flatnonzero(turn.rings == ring)
     tracks = Tracks.of(*(column[turn.rings[tracks.view] == ring] for column in tracks))
     tracks = tracks._replace(view=tracks.view - views[0])
@@ -78,8 +79,8 @@ def first_fit(tracks: Tracks, turn: Turn, ring: int) -> Array:
     rows[:, ROLL] = roll = np.angle((steps**2).sum()) / 2  # points move across the axis
     rows[:, PAN] = np.median(tracks.place @ [np.cos(roll), np.sin(roll)]) / np.exp(rows[0, FOCAL])
     slots, few, starts = _slots(turn), _sample(tracks, _SIGHTINGS // 12), []
-    for direction, pitch in ((1, 0.5), (-1, 0.5)):
-        rows[:, ANGLE], rows[:, PITCH] = direction * turn.angles, pitch
+    for direction in (1, -1):
+        rows[:, ANGLE], rows[:, PITCH] = direction * turn.angles, 0.5
         starts.append(adjust(rows, slots, few, 1.5 * turn.pixel, steps=12))
     # Perspective alone tells the best from its mirror image in depth, so both are finished.
     slots, few = _slots(turn, angles=True), _sample(tracks, _SIGHTINGS // 4)
@@ -180,8 +181,7 @@ def _with_lens(rows: Array, tracks: Tracks, turn: Turn, noise: float) -> Array:
     if abs(free[0, SHIFT]) > (least := least * np.exp(rows[0, FOCAL])):
         start = free if bent else rows
         shifted, _, spread = _jackknife(start, _slots(turn, True, [*lens, SHIFT]), tracks, noise)
-        proof = 2 if off_centre(shifted) else 3  # standard errors; to refuse is the safer mistake
-        if abs(shifted[0, SHIFT]) > max(least, proof * spread[0, SHIFT]):
+        if abs(shifted[0, SHIFT]) > max(least, _SHIFTED * spread[0, SHIFT]):
             return shifted
     return adjust(rows, _slots(turn, True, lens), tracks, noise).rows if bent else rows
 

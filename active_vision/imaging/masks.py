@@ -225,10 +225,10 @@ def _round_parts(
 
 
 def _is_table(area: Mask, often: NDArray[Any], top: int, width: float) -> bool:
-    """Whether a smooth area at the foot of the swept outline is an ellipse that things pass over."""
+    """Whether a smooth area at the foot of the outline is a wide ellipse that things pass over."""
     hull = cv2.convexHull(cv2.findNonZero(area.view(np.uint8)))
     _, y, across, down = cv2.boundingRect(hull)
-    filled = cv2.contourArea(hull) / np.prod(np.add(cv2.minAreaRect(hull)[1], 1))
+    filled = cv2.contourArea(hull) / np.prod(np.add(cv2.minAreaRect(hull)[1], 1))  # ideally pi / 4
     wide = across > max(0.6 * width, 1.05 * down)
     return bool(wide and y > top + 9 and filled < 0.86 and np.mean(often[area] < 0.8) > 0.1)
 

@@ -58,14 +58,12 @@ def best_grey(pictures: Iterable[Picture], masks: Iterable[Picture]) -> Array:
     Two colours of one brightness have no edge in plain grey. But JPEG keeps that grey sharpest, so
     it is taken unless the first principal component of the edges is clearly better.
     """
-    steps = np.vstack(
-        [
-            np.diff(cv2.pyrDown(picture).astype(np.float32), axis=axis, prepend=0)[inside > 0]
-            for picture, mask in zip(pictures, masks, strict=True)
-            for inside in [cv2.erode(mask[::2, ::2], np.ones((5, 5)), borderValue=0)]
-            for axis in (0, 1)
-        ]
-    )
+    found = []
+    for picture, mask in zip(pictures, masks, strict=True):
+        half = cv2.pyrDown(picture).astype(np.float32)
+        y, x = cv2.erode(mask[::2, ::2], np.ones((5, 5))).nonzero()
+        found += [half[y, x] - half[y - 1, x], half[y, x] - half[y, x - 1]]
+    steps = np.vstack(found)
     steps /= np.sqrt((steps**2).sum(axis=1, keepdims=True) + 10**2)  # strong edges count alike
     mix = np.linalg.eigh(steps.T @ steps)[1][:, -1]
     mix /= np.abs(mix).sum()
@@ -164,7 +162,7 @@ def _advance(patches: Array, before: _Frame, now: _Frame, motion: Array) -> tupl
         here = patches["warp"][:, :, 2].copy()
         guess = np.zeros_like(here)
         if scale == 1 and len(known := moves if len(moves) > 20 else np.vstack([motion, moves])):
-            nearest = cv2.batchDistance(here, known[:, :2].astype(np.float32), -1, K=3)[1]
+            nearest: Any = cv2.batchDistance(here, known[:, :2].astype(np.float32), -1, K=3)[1]
             guess += np.median(known[nearest, 2:], axis=1)
         search: Any = {"winSize": (window, window), "maxLevel": levels, "criteria": (3, 10, 0.05)}
         flow = partial(cv2.calcOpticalFlowPyrLK, flags=cv2.OPTFLOW_USE_INITIAL_FLOW, **search)

@@ -91,6 +91,14 @@ def test_nerfstudios_cameras_see_the_cloud_in_its_colours(exported):
     assert np.median(np.abs(pixels - cloud.colors[seen.point[here]])[:, :3]) < 12
 
 
+def test_colours_of_one_brightness_are_enough(by_hand, tmp_path):
+    shots, ends = photographed(by_hand), np.array([[255, 30, 128], [0, 160, 128]])
+    shares = [np.dstack([p[..., 1], 255 - p[..., 1]]) / 255 for p in shots.pictures]
+    shots = shots._replace(pictures=[np.uint8(share @ ends) for share in shares])
+    result = export_views(shots.save(tmp_path / "photos"), tmp_path / "out")
+    assert worst_rotation(result, shots.rotations) < 0.5
+
+
 def test_a_video_at_uneven_speed(box, tmp_path):
     clock = np.radians(np.arange(52) * 7.5)
     shots = photographed(render(box, np.degrees(clock + 0.17 * np.sin(clock)), width=320))

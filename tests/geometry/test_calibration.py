@@ -6,17 +6,31 @@ from active_vision.geometry import bundle, calibration
 from tests.export.studio import rotation_errors
 
 
-@pytest.mark.parametrize(("count", "shift"), [(36, 0.03), (36, -0.1), (120, 0)])
-def test_a_shift_of_the_principal_point_across_the_axis_is_found(count, shift):
+def sighted(count, shift=0, noise=2e-4):
+    """Tracks of random points through an ideal lens, what is known of the turn, and the truth."""
     random, angles = np.random.default_rng(0), np.linspace(0, 2 * np.pi, count, endpoint=False)
     turns = Rotation.from_euler("x", 115, degrees=True) * Rotation.from_euler("z", angles[:, None])
     point, step = np.indices((400, 8)).reshape(2, -1)
     view = (point + step * (1 + point % (count // 36))) % count
     seen = turns[view].apply(random.uniform(-0.2, 0.2, (400, 3))[point]) + np.array([0, 0, 1])
-    places = 1.5 * seen[:, :2] / seen[:, 2:] + [shift, 0] + random.normal(0, 2e-4, (len(view), 2))
+    places = 1.5 * seen[:, :2] / seen[:, 2:] + [shift, 0] + random.normal(0, noise, (len(view), 2))
     tracks = bundle.Tracks.of(point, view, places, np.tile(np.eye(2), (len(view), 1, 1)))
-    turn = calibration.Turn(angles, np.zeros(count, int), pixel=1e-3)
+    return tracks, calibration.Turn(angles, np.zeros(count, int), pixel=1e-3), turns
 
+
+def test_noise_does_not_look_like_a_pincushion_lens():
+    tracks, turn, _ = sighted(36, noise=5e-3)
+    rows = calibration.first_fit(tracks, turn, 0)
+    slots = np.full(rows.shape, -1)
+    slots[:, : bundle.DISTANCE] = range(bundle.DISTANCE)
+    rows[:, bundle.ANGLE] = turn.angles
+    fit = bundle.adjust(rows, slots, tracks, noise=5e-3)
+    assert abs(fit.rows[0, bundle.DISTORTION]) < 2 * fit.spread[0, bundle.DISTORTION]
+
+
+@pytest.mark.parametrize(("count", "shift"), [(36, 0.03), (36, -0.1), (120, 0)])
+def test_a_shift_of_the_principal_point_across_the_axis_is_found(count, shift):
+    tracks, turn, turns = sighted(count, shift)
     rows, _ = calibration.calibrate(tracks, calibration.first_fit(tracks, turn, 0), turn)
     assert bundle.principal_points(rows)[0] == pytest.approx([shift, 0], abs=0.004)
     assert rotation_errors(bundle.poses(rows)[..., :3], turns.as_matrix()).max() < 0.2
