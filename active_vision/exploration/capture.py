@@ -1,14 +1,19 @@
 """The record of one view. Progress, figures, reports and files all read these."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from active_vision.errors import InputError
 from active_vision.exploration.spool import Held
 from active_vision.geometry import Pose
 from active_vision.imaging.pictures import Image
 from active_vision.turntables import View
+
+FeatureMap = Callable[[Image], ArrayLike]
 
 
 @dataclass(slots=True)
@@ -36,3 +41,13 @@ class Capture:
     @property
     def pose(self) -> Pose:
         return Pose(self.angle, self.elevation)
+
+
+def as_vector(image: Held, features: FeatureMap | None, like: Held | None = None) -> Held:
+    """What the eigenspace sees of a working image: its pixels, or its features."""
+    if features is None:
+        return image.ravel()
+    vector = np.array(features(np.asarray(image)), np.float64).ravel()
+    if not (0 < len(vector) == len(vector if like is None else like) and np.isfinite(vector).all()):
+        raise InputError("The features of every picture must be finite, and of one length.")
+    return vector

@@ -61,9 +61,9 @@ def conclude(
             place = f"The view at {angle:.4g} degrees{height} has a residual of {measured:.4g}."
             shortfall, coarse = f"{place} {believed or ''}".strip(), None
 
-    kept = range(len(scan.captures)) if scan.views else _with_gaps_closed(scan, salient)
+    kept = {*salient, *close_gaps(scan.space, scan.poses, scan.poses[salient], scan.max_gap)}
     captures = tuple(
-        replace(capture, salient=index in salient, kept=index in kept)
+        replace(capture, salient=index in salient, kept=bool(scan.views) or index in kept)
         for index, capture in enumerate(scan.captures)
     )
     return Run(
@@ -92,8 +92,3 @@ def choose_salient(scan: Scan, policy: Policy, prediction: Prediction | None = N
     if (own := policy.salient(scan)) is not None:
         return [*own]
     return salience.select_predicted(scan, prediction or policy.predictor(scan, scan.space.poses))
-
-
-def _with_gaps_closed(scan: Scan, salient: list[int]) -> list[int]:
-    poses = scan.poses
-    return [*salient, *close_gaps(scan.space, poses, poses[salient], scan.max_gap)]

@@ -4,20 +4,21 @@ import copy
 import hashlib
 import math
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from active_vision.errors import InputError
-from active_vision.exploration.capture import Capture
+from active_vision.exploration import guarantees
+from active_vision.exploration.capture import Capture, FeatureMap, as_vector
 from active_vision.exploration.conclusion import conclude
-from active_vision.exploration.guarantees import check_task, finishing_moves, within_budget
+from active_vision.exploration.guarantees import Look, first_capture, within_budget
 from active_vision.exploration.journal import Entry, Journal
 from active_vision.exploration.memory import Allowance, precision
-from active_vision.exploration.policies import Move, Policy, make_policy
+from active_vision.exploration.policies import Policy, make_policy
 from active_vision.exploration.policies.base import SalientOnly
 from active_vision.exploration.run import Run, check_resumable
 from active_vision.exploration.scan import Scan
@@ -31,16 +32,8 @@ from active_vision.storage import PathLike
 from active_vision.subspace import Eigenspace
 from active_vision.turntables import SourceOptions, View
 
-FeatureMap = Callable[[Image], ArrayLike]
-
 # What must not change between a run and its resumption, of all that a source says of itself.
 _IDENTITY = ("name", "size", "color", "step", "renderer")
-
-
-class _Look(NamedTuple):
-    pose: Pose
-    purpose: Literal["capture", "probe", "verify"]
-    reason: str = ""
 
 
 class Explorer:
@@ -92,14 +85,14 @@ class Explorer:
         self.policy = make_policy(policy, compact=compact)
         if not isinstance(space, ViewSpace):
             raise InputError("Give the poses as a ViewSpace, such as ViewSpace.ring().")
-        if isinstance(source, str):
+        if not isinstance(source, Mapping):
             options = SourceOptions(size, bool(color))
-            source = {"name": source, "size": options.size, "color": options.color}
-        self.source, self._size, self._color = dict(source), size, color
+            source = {"name": str(source), "size": options.size, "color": options.color}
+        self.source, self._size, self._color = {"name": "object", **source}, size, color
         self._features, self._verify, self._out = features, verify, out
         space = space if start is None else space.starting_at(start)
         self.scan = scan = Scan(space, threshold, 0.0 if features else noise, views, max_gap)
-        check_task(scan, self.policy, features is not None)
+        guarantees.check_task(scan, self.policy, features is not None)
         self._allowance = Allowance(scan, self.policy)
         if isinstance(self.policy, SalientOnly):  # it predicts nothing, so needs no coefficients
             scan.eigenspace.drop_coefficients()
@@ -127,15 +120,15 @@ class Explorer:
 
         self.verifier: Verifier | None = None
         self._looks = self._plan()
-        self._look: _Look | None = None  # the one that was asked for
-        self._seen: dict[Pose, tuple[Pose, Held]] = {}  # by the pose asked for
+        self._look: Look | None = None  # the one that was asked for
+        self._seen: dict[Pose, tuple[Pose, Held]] = {}  # by the pose asked for, and that reached
         self._probes: list[Held] = []  # those that are not captures
+        self._finished_run: Run | None = None
         self._failure: Exception | None = None
         self._stopped: str | None = None  # why the run ended before its policy did
 
     def ask(self) -> Pose | None:
         """The next pose to look from, or None at the end. It stays until `tell` or `skip`."""
-        replays = self._replays
         while self._look is None:
             if self._failure:  # a generator that has raised would seem to have finished
                 raise self._failure
@@ -146,10 +139,14 @@ class Explorer:
             except Exception as error:
                 self._failure = error
                 raise
-            if self._look.purpose == "capture" and (reason := self._allowance.spent()):
+            pose, _, purpose = self._look
+            if purpose == "capture" and (reason := self._allowance.spent()):
                 self._look, self._looks, self._stopped = None, iter(()), reason
-            elif self._look.purpose != "verify" and replays.get(self._look.pose):
-                self._judge(replays[self._look.pose].pop())
+            elif not self.verifier and (told := self.journal.replays.get(pose)):
+                number, view, image = told.pop()
+                self.record(view, image, self._vector(image), number)
+            elif pose in self.journal.skipped:
+                self.skip()
         return self._look.pose
 
     def tell(
@@ -172,103 +169,52 @@ class Explorer:
         view = view.replace(angle=pose.angle, elevation=pose.elevation)
         if image is None:
             image = working_image(view.picture, self._size, self._color)
-        image = self._checked(view, np.array(image))
+        image = np.array(image)
+        image.flags.writeable = False  # users' policies and features share it with the report
+        self.journal.check(view, image)
+        if not self._seen and self.scan.threshold > 0:
+            check_threshold(self.scan.threshold, self._own_units)
         with one_blas_thread():
-            if look.purpose == "verify":
+            if self.verifier:  # such views are measured, and not kept
                 return self.record(view, image, self._vector(image))
             held = self.journal.hold_image(image)
             return self.record(self.journal.hold(view), held, self._vector(held))
 
     def skip(self) -> None:
         """Say that the pose cannot be reached. The run goes on without it."""
-        if (look := self._pending("skip")).purpose != "verify":
-            self._judge(self.journal.append(Entry(look.pose)))
-        elif look.pose not in self._seen:
-            self.journal.append(Entry(look.pose))
+        pose = self._pending("skip").pose
+        if not (pose in self.journal.skipped or (self.verifier and pose in self._seen)):
+            self.journal.append(Entry(pose))
+            self.journal.skipped.add(pose)
+        if not self.verifier:
+            self.scan.skip(pose)
         self._look = None
 
     def result(self) -> Run:
         """The run. Before `ask` has given None, it is the run so far, and exploring can go on."""
         with one_blas_thread():
-            run = self._finished_run if self.ask() is None else self._conclude(finished=False)
+            if self.ask() is None and not self._finished_run:
+                self._finished_run = self._conclude(finished=True)
+            run = self._finished_run or self._conclude(finished=False)
         if self._out is not None:
             run.save_result(self._out)
         return run
 
-    def record(self, view: View, image: Held, vector: Held) -> Capture | None:
-        """What `tell` ends in, for a caller that has checked the view and has its vector."""
-        if (look := self._pending("record")).purpose != "verify":
-            if not self._seen:
-                self._allowance.measure(image, vector)
-            return self._judge(self.journal.append(Entry(look.pose, view, image)), vector)
-        assert self.verifier
-        self.verifier.add(view.pose, vector)
-        self._look = None
-        return None
-
-    @cached_property
-    def eigenspace(self) -> Eigenspace:
-        """The one to save. It exists once the last capture is made."""
-        return self.policy.finish(self.scan, self.scan.eigenspace)
-
-    def _plan(self) -> Iterator[_Look]:
-        scan = self.scan
-        for pose, reason in within_budget(scan, self.policy.survey(scan)):
-            yield _Look(pose, "capture", reason)
-        if scan.skipped.any():
-            yield from self._first_capture(scan.space[0], "The first poses were out of reach.")
-        if math.isnan(scan.threshold):
-            probes = []
-            for row in probe_rows(scan.space):
-                while (at := scan.nearest_reachable(scan.space[row])) and at not in self._seen:
-                    yield _Look(at, "probe")
-                probes += [at] if at else []
-            scan.threshold = self._threshold_from(probes)
-        yield from self._follow(self.policy.moves(scan))
-        if not (scan.captures or (scan.views and scan.max_gap)):  # which may leave it no room
-            raise InputError(f"The policy {self.policy.name} made no move. It must yield an angle.")
-        for angle, elevation, reason in finishing_moves(scan):
-            yield _Look(Pose(angle, elevation or 0.0), "capture", reason)
-        if self._verify:
-            poses = scan.space if self._verify is True else self._verify
-            poses = poses.with_rings(scan.elevations)
-            self.verifier = Verifier(scan, self.eigenspace, len(poses))
-            for pose in poses:
-                if self.journal.measured["repeatable"] and pose in self._seen:
-                    self.verifier.add(*self._seen[pose])
-                elif scan.nearest_reachable(pose) == scan.space[scan.space.nearest(pose)]:
-                    yield _Look(pose, "verify")
-
-    def _follow(self, moves: Iterable[Move | float]) -> Iterator[_Look]:
-        scan = self.scan
-        for pose, reason in within_budget(scan, moves):
-            yield _Look(pose, "capture", reason)
-            if not scan.captures:
-                yield from self._first_capture(pose, reason)
-
-    def _first_capture(self, near: Pose, reason: str) -> Iterator[_Look]:
-        """Try the poses round this one until one is reached. A policy may count on a capture."""
-        while not self.scan.captures:
-            if (nearest := self.scan.nearest_reachable(near)) is None:
-                raise InputError("Every pose was skipped, so there is nothing to explore.")
-            yield _Look(nearest, "capture", reason)
-
-    def _judge(self, number: int, vector: Held | None = None) -> Capture | None:
-        """Take in the journal's entry for the pending look."""
-        look, scan, (_, view, image) = (
-            self._pending("tell"),
-            self.scan,
-            self.journal.entries[number],
-        )
-        self._look = None
-        if view is None or image is None:
-            scan.skip(look.pose)
+    def record(
+        self, view: View, image: Held, vector: Held, number: int | None = None
+    ) -> Capture | None:
+        """What `tell` ends in, for a checked view. One that is replayed has its entry's number."""
+        look, scan = self._pending("record"), self.scan
+        if self.verifier:
+            self.verifier.add(view.pose, vector)
+            self._look = None
             return None
-        if vector is None:
-            vector = self._vector(image)
-            if not self._seen:
-                self._allowance.measure(image, vector)
-        self._seen[look.pose] = view.pose, vector
+        if not self._seen:
+            self._allowance.measure(image, vector)
+        if number is None:
+            number = self.journal.append(Entry(look.pose, view, image))
+        self._look = None
+        self._seen[look.pose] = self._seen[view.pose] = view.pose, vector
         if look.purpose == "probe":
             self._probes.append(vector)
             return None
@@ -283,61 +229,63 @@ class Explorer:
         return capture
 
     @cached_property
-    def _replays(self) -> dict[Pose, list[int]]:
-        """A resumed journal's entries, by the pose asked for, the earliest last."""
-        replays: dict[Pose, list[int]] = {}
-        for number, entry in reversed(list(enumerate(self.journal.entries))):
-            replays.setdefault(Pose.checked(entry.asked), []).append(number)
-        return replays
+    def eigenspace(self) -> Eigenspace:
+        """The one to save. It exists once the last capture is made."""
+        return self.policy.finish(self.scan, self.scan.eigenspace)
 
-    def _pending(self, verb: str) -> _Look:
+    def _plan(self) -> Iterator[Look]:
+        """Every look of the run, in order. Each is told or skipped before the next is chosen."""
+        scan = self.scan
+        yield from within_budget(scan, self.policy.survey(scan))
+        if scan.skipped.any():
+            yield from first_capture(scan, scan.space[0], "The first poses were out of reach.")
+        if math.isnan(scan.threshold):
+            yield from self._probing_looks()
+        for look in within_budget(scan, self.policy.moves(scan)):
+            yield look
+            if not scan.captures:
+                yield from first_capture(scan, look.pose, look.reason)
+        if not (scan.captures or (scan.views and scan.max_gap)):  # which may leave it no room
+            raise InputError(f"The policy {self.policy.name} made no move. It must yield an angle.")
+        yield from guarantees.finishing_looks(scan)
+        if self._verify:
+            yield from self._verifying_looks()
+
+    def _probing_looks(self) -> Iterator[Look]:
+        scan, probes = self.scan, []
+        for row in probe_rows(scan.space):
+            while (pose := scan.nearest_reachable(scan.space[row])) not in self._seen:
+                yield Look(pose, purpose="probe")
+            probes.append(pose)
+        scan.threshold = self._threshold_from(probes)
+
+    def _verifying_looks(self) -> Iterator[Look]:
+        scan = self.scan
+        poses = self._verify if isinstance(self._verify, ViewSpace) else scan.space
+        poses = poses.with_rings(scan.elevations)
+        self.verifier = Verifier(scan, self.eigenspace, len(poses))
+        for pose in poses:
+            if self.journal.measured["repeatable"] and pose in self._seen:
+                self.verifier.add(*self._seen[pose])
+            elif not scan.skipped[scan.space.nearest(pose)]:
+                yield Look(pose, purpose="verify")
+
+    def _pending(self, verb: str) -> Look:
         if self._look is None:
             raise InputError(f"There is no pose to {verb} for. Call ask first, and stop at None.")
         return self._look
 
-    def _checked(self, view: View, image: Image) -> Image:
-        """Refuse a view unlike the first, before anything has changed."""
-        # A recording holds whole numbers, and need not be decoded to prove it.
-        is_float = (view.in_memory or not view.origin) and view.picture.dtype.kind == "f"
-        if not np.isfinite(image).all():
-            raise InputError("The picture holds NaN or infinity. Fill such pixels in, with 0 say.")
-        if (
-            view.in_memory
-            and (mask := view.mask) is not None
-            and np.shape(mask) != view.picture.shape[:2]
-        ):
-            raise InputError(f"The mask has shape {np.shape(mask)}. Give it that of the picture.")
-        if self._seen:
-            first = next(entry.image for entry in self.journal.entries if entry.image is not None)
-            if image.shape != first.shape or is_float != self.journal.measured.get("float", False):
-                raise InputError(
-                    f"The picture at {view.angle:g} degrees differs from the first in its shape, "
-                    "or in holding floats. Give all the pictures of a run in the same way."
-                )
-        elif self.scan.threshold > 0:
-            check_threshold(self.scan.threshold, is_float or bool(self._features))
-        self.journal.measured["float"] = is_float
-        image.flags.writeable = False  # users' policies and features share it with the report
-        return image
-
     def _vector(self, image: Held) -> Held:
-        if self._features is None:
-            return image.ravel()
-        vector = np.array(self._features(np.asarray(image)), np.float64).ravel()
-        first = next(iter(self._seen.values()))[1] if self._seen else vector
-        if not (0 < len(vector) == len(first) and np.isfinite(vector).all()):
-            raise InputError("The features of every picture must be finite, and of one length.")
-        return vector
+        first = next((vector for _, vector in self._seen.values()), None)
+        return as_vector(image, self._features, like=first)
+
+    @property
+    def _own_units(self) -> bool:
+        return bool(self._features or self.journal.measured.get("float"))
 
     def _threshold_from(self, probes: Iterable[Pose]) -> float:
-        if not (vectors := [self._seen[pose][1] for pose in probes]):
-            raise InputError("Every pose was skipped, so there is nothing to explore.")
-        own_units = bool(self._features or self.journal.measured.get("float"))
-        return derive_threshold(np.array(vectors, np.float64), self.scan.noise, own_units)
-
-    @cached_property
-    def _finished_run(self) -> Run:
-        return self._conclude(finished=True)
+        vectors = np.array([self._seen[pose][1] for pose in probes], np.float64)
+        return derive_threshold(vectors, self.scan.noise, self._own_units)
 
     def _conclude(self, finished: bool) -> Run:
         scan, journal = copy.copy(self.scan), self.journal

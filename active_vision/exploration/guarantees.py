@@ -3,6 +3,7 @@
 import logging
 import math
 from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,14 @@ from active_vision.exploration.policies.base import SalientOnly, tour
 from active_vision.exploration.scan import Scan
 from active_vision.exploration.spacing import farthest_first
 from active_vision.geometry import Pose
+
+
+class Look(NamedTuple):
+    """A pose that the explorer will ask for."""
+
+    pose: Pose
+    reason: str = ""
+    purpose: Literal["capture", "probe", "verify"] = "capture"
 
 
 def check_policy(policy: Policy, surface: bool, features: bool) -> None:
@@ -45,8 +54,8 @@ def check_task(scan: Scan, policy: Policy, features: bool) -> None:
         logging.getLogger(__name__).warning(message)  # the paper's rules run as they are
 
 
-def within_budget(scan: Scan, moves: Iterable[Move | float]) -> Iterator[tuple[Pose, str]]:
-    """A policy's poses and reasons, for as long as they leave enough views to close the gaps."""
+def within_budget(scan: Scan, moves: Iterable[Move | float]) -> Iterator[Look]:
+    """A policy's moves, for as long as they leave enough views to close the gaps."""
     budget, first_ring = scan.views or math.inf, scan.space[0].elevation
     reserving = scan.views and scan.max_gap
     reserved = {scan.space[row] for row in scan.rows_for_max_gap()} if reserving else set()
@@ -60,15 +69,24 @@ def within_budget(scan: Scan, moves: Iterable[Move | float]) -> Iterator[tuple[P
             if len(scan.captures) + len(reserved) >= budget:
                 return
         reserved.discard(pose)
-        yield pose, reason
+        yield Look(pose, reason)
 
 
-def finishing_moves(scan: Scan) -> Iterator[Move]:
+def first_capture(scan: Scan, near: Pose, reason: str) -> Iterator[Look]:
+    """Try the poses round this one until one is reached. A policy may count on a capture."""
+    while not scan.captures:
+        yield Look(scan.nearest_reachable(near), reason)
+
+
+def finishing_looks(scan: Scan) -> Iterator[Look]:
     """Close the gaps that the policy left too wide, and spend the views that it left over."""
     budget = scan.views or len(scan.space) + len(scan.captures)
-    while len(rows := scan.rows_for_max_gap()[: max(budget - len(scan.captures), 0)]):
-        yield from tour(scan, rows, "The gap here is wider than allowed.")
-    while scan.untried.any() and (spare := (scan.views or 0) - len(scan.captures)) > 0:
-        untried = np.flatnonzero(scan.untried)
-        rows = untried[farthest_first(scan.space.poses[untried], scan.poses, spare)]
-        yield from tour(scan, rows, "A view was left over, and this is the farthest from the rest.")
+    while (spare := budget - len(scan.captures)) > 0:
+        rows, reason = scan.rows_for_max_gap()[:spare], "The gap here is wider than allowed."
+        if scan.views and not len(rows):
+            untried = np.flatnonzero(scan.untried)
+            rows = untried[farthest_first(scan.space.poses[untried], scan.poses, spare)]
+            reason = "A view was left over, and this is the farthest from the rest."
+        if not len(rows):
+            return
+        yield from (Look(Pose.checked(move[:2]), reason) for move in tour(scan, rows, reason))

@@ -2,7 +2,7 @@
 
 import copy
 import json
-from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -12,7 +12,7 @@ from active_vision.errors import InputError
 from active_vision.exploration.memory import LARGE
 from active_vision.exploration.spool import Held, Spool
 from active_vision.geometry import Camera, Pose
-from active_vision.imaging.pictures import Image, Picture, decode, encode_lossless
+from active_vision.imaging.pictures import Image, Picture, encode_lossless
 from active_vision.storage import (
     PathLike,
     atomic_write,
@@ -23,6 +23,7 @@ from active_vision.storage import (
     save_archive,
 )
 from active_vision.turntables import View
+from active_vision.turntables.sources import SavedPicture
 
 FORMAT = 2
 
@@ -95,6 +96,37 @@ class Journal:
         self.save(folder)
         self.folder = folder / "journal"
         return self
+
+    @cached_property
+    def replays(self) -> dict[Pose, list[tuple[int, View, Held]]]:
+        """The pictures that a resumed run begins with, by the pose asked for, the earliest last."""
+        told = dict[Pose, list[Any]]()
+        for number, (asked, view, image) in enumerate(self.entries):
+            if view:
+                told.setdefault(Pose.checked(asked), []).insert(0, (number, view, image))
+        return told
+
+    @cached_property
+    def skipped(self) -> set[Pose]:
+        return {Pose.checked(entry.asked) for entry in self.entries if entry.view is None}
+
+    def check(self, view: View, image: Image) -> None:
+        """Refuse a view that is faulty or unlike the first, before anything has changed."""
+        # A recording holds whole numbers, and need not be decoded to prove it.
+        is_float = (view.in_memory or not view.origin) and view.picture.dtype.kind == "f"
+        if not np.isfinite(image).all():
+            raise InputError("The picture holds NaN or infinity. Fill such pixels in, with 0 say.")
+        mask = view.mask if view.in_memory else None
+        if mask is not None and np.shape(mask) != view.picture.shape[:2]:
+            raise InputError(f"The mask has shape {np.shape(mask)}. Give it that of the picture.")
+        first = next((entry.image for entry in self.entries if entry.image is not None), None)
+        if first is None:
+            self.measured["float"] = is_float
+        elif image.shape != first.shape or is_float != self.measured.get("float", False):
+            raise InputError(
+                f"The picture at {view.angle:g} degrees differs from the first in its shape, "
+                "or in holding floats. Give all the pictures of a run in the same way."
+            )
 
     def append(self, entry: Entry) -> int:
         """Add an entry, and give its number."""
@@ -172,7 +204,7 @@ def _read_entry(path: Path, is_float: bool) -> Entry:
     picture = path.with_suffix(".tiff" if is_float else ".png")
     origin, camera = header["origin"], header.get("camera")
     view = View(
-        SavedPicture(picture),
+        SavedPicture(picture, is_float),
         float(header["angle"]),
         float(header["elevation"]),
         Path(origin["file"]) if "file" in origin else None,
@@ -182,16 +214,3 @@ def _read_entry(path: Path, is_float: bool) -> Entry:
         camera=camera and Camera.from_json(camera),
     )
     return Entry(Pose(*header["asked"]), view, arrays["image"])
-
-
-@dataclass
-class SavedPicture:
-    """Reads a picture of a run's folder when it is called."""
-
-    path: Path
-
-    def __call__(self) -> Picture:
-        if not self.path.exists():
-            raise InputError(f"There is no {self.path}. A run saves its kept views' pictures only.")
-        with reading(self.path, "picture"):
-            return decode(self.path.read_bytes())

@@ -11,7 +11,7 @@ import numpy as np
 
 from active_vision.errors import InputError
 from active_vision.exploration.capture import Capture
-from active_vision.exploration.journal import Journal, SavedPicture
+from active_vision.exploration.journal import Journal
 from active_vision.exploration.playback import Frames, Playback
 from active_vision.exploration.verification import ResidualMap, Verification
 from active_vision.geometry import Pose
@@ -20,7 +20,7 @@ from active_vision.imaging.pictures import Image, Mask, encode_lossless, encode_
 from active_vision.storage import PathLike, load_json, reading, save_json
 from active_vision.subspace import Eigenspace
 from active_vision.tables import write_csv
-from active_vision.turntables.sources import file_reader
+from active_vision.turntables.sources import SavedPicture
 
 FORMAT = 1
 
@@ -165,10 +165,8 @@ class Run:
             entry |= files.get(entry["entry"], {})
         self.eigenspace.save(folder / "eigenspace.npz")
         save_json(folder / "run.json", record)
-        for key, place in (
-            ("image", "views"),
-            ("mask", "masks"),
-        ):  # which a resumed run has dropped
+        # Remove the files that a resumed run has dropped.
+        for key, place in (("image", "views"), ("mask", "masks")):
             names = [{entry.get(key) for entry in run} for run in (earlier, record["captures"])]
             for name in filter(None, names[0] - names[1]):
                 (folder / place / Path(name).name).unlink(missing_ok=True)
@@ -208,7 +206,7 @@ class Run:
             origin = view.origin
             if entry["image"] and journal.folder:
                 path = journal.folder.parent / "views" / Path(entry["image"]).name
-                picture = file_reader(record["source"], path) or SavedPicture(path)
+                picture = SavedPicture(path, journal.measured.get("float", False))
                 view = view.replace(picture=picture, path=path)
                 if entry.get("mask"):
                     mask = journal.folder.parent / "masks" / Path(entry["mask"]).name

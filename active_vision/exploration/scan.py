@@ -123,11 +123,13 @@ class Scan:
         untried, taken = np.flatnonzero(self.untried), np.vstack([self.poses, *planned])
         return untried[close_gaps(self.space, self.space.poses[untried], taken, self.max_gap)]
 
-    def nearest_reachable(self, pose: Pose) -> Pose | None:
+    def nearest_reachable(self, pose: Pose) -> Pose:
         """The nearest pose on offer that was not skipped."""
         if self.skipped[row := self.space.nearest(pose)]:
             row = int(np.where(self.skipped, np.inf, distance(self.space.poses, pose)).argmin())
-        return None if self.skipped[row] else self.space[row]
+        if self.skipped[row]:
+            raise InputError("Every pose was skipped, so there is nothing to explore.")
+        return self.space[row]
 
     def record(self, asked: Pose, capture: Capture, vector: Held) -> None:
         """For the explorer: add a capture, with the vector that stands for it."""

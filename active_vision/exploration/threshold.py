@@ -21,10 +21,7 @@ _ROUNDING = 1e-5  # of a vector's size: a hundred times what float32 loses
 def probe_rows(space: ViewSpace) -> Indices:
     """Where the probes are taken: round the first ring, or all over a surface."""
     if space.surface:
-        angles, elevations = (
-            np.quantile(*pair)
-            for pair in zip(space.poses.T, np.transpose(_ON_A_SURFACE), strict=True)
-        )
+        angles, elevations = map(np.quantile, space.poses.T, np.transpose(_ON_A_SURFACE))
         rows = (space.nearest(Pose(*pose)) for pose in zip(angles, elevations, strict=True))
         return np.array(list(dict.fromkeys([0, *rows])))
     return np.unique((np.array(PROBES) * len(space.stops)).astype(np.intp))

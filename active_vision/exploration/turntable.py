@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
-from active_vision.exploration.capture import Capture
-from active_vision.exploration.explorer import Explorer, FeatureMap
+from active_vision.exploration.capture import Capture, FeatureMap
+from active_vision.exploration.explorer import Explorer
 from active_vision.exploration.journal import Journal
 from active_vision.exploration.policies import Policy
 from active_vision.exploration.run import Run

@@ -8,7 +8,8 @@ from typing import Any, Self
 import numpy as np
 
 from active_vision.errors import InputError
-from active_vision.exploration.explorer import Explorer, FeatureMap
+from active_vision.exploration.capture import FeatureMap, as_vector
+from active_vision.exploration.explorer import Explorer
 from active_vision.exploration.policies import Policy
 from active_vision.exploration.run import Run
 from active_vision.exploration.threshold import derive_threshold, probe_rows
@@ -77,13 +78,8 @@ class ViewCache:
 
     @cached_property
     def vectors(self) -> dict[Pose, Any]:
-        """What an explorer's eigenspace sees of each view: its pixels, or its features."""
-        if self.features is None:
-            return {pose: view.picture.ravel() for pose, view in self.views.items()}
-        rows = [np.array(self.features(v.picture), np.float64).ravel() for v in self.views.values()]
-        if not all(0 < len(row) == len(rows[0]) and np.isfinite(row).all() for row in rows):
-            raise InputError("The features of every picture must be finite, and of one length.")
-        return dict(zip(self.views, rows, strict=True))
+        first = as_vector(self.views[self.spaces[0][0]].picture, self.features)
+        return {pose: as_vector(v.picture, self.features, first) for pose, v in self.views.items()}
 
     @cached_property
     def coordinates(self) -> dict[Pose, Vector]:

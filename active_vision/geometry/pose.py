@@ -73,12 +73,8 @@ def short_path(start: ArrayLike, poses: Poses) -> Indices:
     while improved:  # reverse any stretch whose ends then join more closely (Croes, 1958)
         improved = False
         for first in range(1, len(path) - 2):
-            before, here, ends, after = (
-                path[first - 1],
-                path[first],
-                path[first:-1],
-                path[first + 1 :],
-            )
+            before, here = path[first - 1], path[first]
+            ends, after = path[first:-1], path[first + 1 :]
             gains = (
                 apart[before, here] + apart[ends, after] - apart[before, ends] - apart[here, after]
             )

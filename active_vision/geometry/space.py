@@ -43,10 +43,10 @@ class ViewSpace:
         surface: bool | None = None,
         whole_turn: bool | None = None,
     ) -> None:
-        distinct = dict.fromkeys(map(Pose.checked, islice(poses, MAX_POSES + 1)))
-        if not 0 < len(distinct) <= MAX_POSES:
+        given = np.array([*map(Pose.checked, islice(poses, MAX_POSES + 1))])
+        if not 0 < len(given) <= MAX_POSES:
             raise InputError(f"Give a list of 1 to {MAX_POSES:,} poses.")
-        listed = np.array(list(distinct))
+        listed = np.array([*dict.fromkeys(zip(*map(_first_alike, given.T), strict=True))])
         angles, elevations = listed.T
         levels = list(dict.fromkeys(elevations.tolist()))
         stops = np.unique(angles)
@@ -73,9 +73,7 @@ class ViewSpace:
         self.elevations = tuple(dict.fromkeys(self.poses[:, 1].tolist()))
         self.rings = np.split(np.arange(len(order)), np.flatnonzero(np.diff(bands[order])) + 1)
         self._listed = [Pose(*pose) for pose in listed[order].tolist()]
-        self._rows: dict[tuple[float, float], int] = {
-            pose: row for row, pose in enumerate(self._listed)
-        }
+        self._rows: dict[object, int] = {pose: row for row, pose in enumerate(self._listed)}
 
     @classmethod
     def ring(
@@ -167,6 +165,12 @@ class ViewSpace:
             heights = f"{min(self.elevations):.4g} to {max(self.elevations):.4g}"
         shape = "a surface" if self.surface else "rings" if self.whole_turn else "arcs"
         return f"<ViewSpace of {len(self)} poses on {shape} at elevation {heights}>"
+
+
+def _first_alike(degrees: Vector) -> list[float]:
+    """Each value, or an earlier one that differs only by rounding, as poses from a matrix do."""
+    _, first, alike = np.unique(np.rint(degrees / HAIR), return_index=True, return_inverse=True)
+    return [*degrees[first[alike]].tolist()]
 
 
 def _multiples(step: float, below: float) -> Vector:

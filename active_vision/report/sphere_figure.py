@@ -19,6 +19,7 @@ from active_vision.report.page import Plot
 from active_vision.report.run_figures import Records, label_run, mark_captures, read_captures
 
 _CELLS = 180, 60  # along angle and elevation
+_UNKNOWN = "0.8"  # grey, since white would pass for a residual of 0
 _BAR = 0.6  # inches for the colour bar and its labels
 
 
@@ -33,7 +34,7 @@ def plot_sphere(run: Run | Records, ax: Axes) -> None:
         colours = ListedColormap(matplotlib.colormaps["GnBu"](np.linspace(0, 0.7, 64)))
         shown = ax.imshow(
             _nearest_residuals(residuals, low, high),
-            colours.with_extremes(over=style.PURPLE),
+            colours.with_extremes(over=style.PURPLE, bad=_UNKNOWN),
             vmin=0,
             vmax=captures["threshold"][0],
             extent=(0, 360, low, high),
@@ -61,12 +62,12 @@ def plot_sphere(run: Run | Records, ax: Axes) -> None:
 def save_sphere(run: Run, folder: Path, name: str) -> Plot:
     caption = "The view sphere, unrolled, with the path that the camera took from the square."
     if run.verification or run.estimate:
-        caption += " The colour is the residual, and is pink above the threshold."
+        caption += " The colour is the residual: pink above the threshold, grey where unknown."
     return style.save_chart([partial(plot_sphere, run)], folder, name, caption, height=2.7)
 
 
 def _nearest_residuals(residuals: ResidualMap, low: float, high: float) -> Any:
-    """Each cell takes the residual of the nearest pose, and is blank if that is far away."""
+    """Each cell takes the residual of the nearest pose, and is NaN if that is far away."""
     poses = np.column_stack([residuals.angles, residuals.elevations])
     reach = max(3, np.sqrt(360 * (high - low) / len(poses)))
     angles = (np.arange(_CELLS[0]) + 0.5) * 360 / _CELLS[0]

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from active_vision.errors import InputError
 from active_vision.exploration import Explorer, Policy
-from active_vision.exploration.explorer import FeatureMap
+from active_vision.exploration.capture import FeatureMap
 from active_vision.exploration.guarantees import check_policy
 from active_vision.exploration.policies import make_policy
 from active_vision.exploration.policies.base import SalientOnly

@@ -1,14 +1,13 @@
 """From what a user types to an open turntable."""
 
 import glob
-from collections.abc import Callable, Mapping
-from functools import partial
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from active_vision.errors import InputError
-from active_vision.imaging.pictures import Picture
-from active_vision.storage import PathLike
+from active_vision.imaging.pictures import Picture, decode
+from active_vision.storage import PathLike, reading
 from active_vision.turntables.builtin import builtin_scenes
 from active_vision.turntables.options import Kind, SourceOptions
 from active_vision.turntables.protocol import Turntable
@@ -65,13 +64,20 @@ def source_files(source: PathLike) -> list[Path]:
     return [] if kind == "scene" else [Path(source)]
 
 
-def file_reader(description: Mapping[str, Any], path: Path) -> Callable[[], Picture] | None:
-    """Reads a copy of one of a source's own pictures as the source did, if it has such files."""
-    if description.get("kind") != "photos":
-        return None
-    from active_vision.turntables.recorded.pictures import read_picture
+@dataclass
+class SavedPicture:
+    """Reads a picture of a run's folder when it is called. It may be a copy of a user's photo."""
 
-    return partial(read_picture, path)
+    path: Path
+    floats: bool = False  # in units of their own, which no photo has
+
+    def __call__(self) -> Picture:
+        from active_vision.turntables.recorded.pictures import read_picture
+
+        if not self.path.exists():
+            raise InputError(f"There is no {self.path}. A run saves its kept views' pictures only.")
+        with reading(self.path, "picture"):
+            return decode(self.path.read_bytes()) if self.floats else read_picture(self.path)
 
 
 def open_source(source: PathLike, **options: Any) -> Turntable:

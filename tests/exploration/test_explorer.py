@@ -1,6 +1,7 @@
 """The loop that the caller owns."""
 
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -319,3 +320,74 @@ def test_a_mask_must_fit_its_picture():
     explorer = Explorer(SPACES["ring"])
     with pytest.raises(InputError, match="mask has shape"):
         explorer.tell(View(look(explorer.ask()), 0, mask=np.ones((2, 2), bool)))
+
+
+class Sevenths(Policy):
+    def moves(self, scan):
+        for pose in [*scan.space][::7] * 2:
+            yield pose
+            assert scan.captures
+
+
+@pytest.mark.parametrize("policy", ["every", "doubling", Sevenths])
+@pytest.mark.parametrize("name", ["arc", "sphere"])
+def test_a_skipped_pose_is_never_asked_for_again(policy, name):
+    refused = []
+
+    def reachable(pose):
+        return 30 < pose.angle < 320 or refused.append(pose)
+
+    run = drive(Explorer(SPACES[name], None, policy, verify=True), look, reachable)
+    assert list(run.skipped) == refused
+
+
+def test_resuming_does_not_ask_for_a_pose_skipped_in_verification(tmp_path):
+    settings = {"views": 4, "verify": True, "out": tmp_path}
+    first = drive(Explorer(ViewSpace.ring(30), 0.1, "even", **settings), look, lambda p: p[0] != 30)
+    again = drive(Explorer(ViewSpace.ring(30), 0.1, "even", **settings, resume=True))
+    assert first.skipped == again.skipped == (Pose(30),)
+    assert len(again.verification.angles) == 11
+
+
+def test_a_probe_may_fall_where_a_capture_landed_by_mistake():
+    explorer = Explorer(ViewSpace.ring(10), None, "even", views=2)
+    explorer.ask(), explorer.tell(look((40, 0)), reached=Pose(40))
+    for _ in range(5):
+        if (pose := explorer.ask()) is not None:
+            explorer.skip() if pose.angle == 40 else explorer.tell(look(pose))
+    assert explorer.ask() is None
+
+
+def test_a_ring_is_explored_although_its_first_lap_is_out_of_reach():
+    explorer = Explorer(ViewSpace.ring(2, [0, 50]), 0.06, verify=True)
+    run = drive(explorer, look, lambda pose: pose.elevation == 0 or 50 < pose.angle < 100)
+    assert {capture.elevation for capture in run.captures} == {0, 50}
+    assert run.verification.worst_residual < 1.1 * 0.06
+
+
+def test_views_end_with_the_poses_that_can_be_told_apart():
+    space = ViewSpace((angle + off, angle / 9) for angle in (0, 90, 180) for off in (0, 9e-7))
+    assert len(drive(Explorer(space, 0.1, "even", views=6)).captures) == 3
+
+
+@pytest.mark.filterwarnings("error")
+def test_one_capture_vouches_for_no_other_pose_of_a_surface():
+    for space in (SPACES["list"], ViewSpace((10, elevation) for elevation in range(0, 90, 9))):
+        run = drive(Explorer(space, 0.01, views=1))
+        assert run.threshold_reached is False
+        assert np.count_nonzero(run.estimate.residuals) == len(space) - 1
+
+
+def test_a_surface_is_explored_with_pictures_of_a_few_pixels():
+    def few(pose):
+        return np.uint8(128 + 100 * np.sin(np.radians([[pose[0], 5 * pose[1], 2 * pose[0]]])))
+
+    for noise in (0, 0.02):
+        run = drive(Explorer(SPACES["sphere"], 0.05, views=14, noise=noise), few)
+        assert np.isfinite(run.estimate.residuals).all()
+
+
+@pytest.mark.parametrize("source", [Path("cup"), {"robot": "arm"}])
+def test_settings_may_be_of_other_types(source):
+    run = drive(Explorer(SPACES["ring"], 0.1, verify=np.True_, source=source))
+    assert "measured" in repr(run)

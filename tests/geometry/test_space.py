@@ -72,3 +72,12 @@ def test_a_short_path_is_near_the_shortest(seed):
     assert sorted(order) == list(range(6))
     shortest = min(travel([start, *path]) for path in permutations(poses))
     assert travel([start, *np.array(poses)[order]]) <= 1.3 * shortest
+
+
+def test_poses_that_differ_only_by_rounding_are_alike():
+    turn = np.radians(np.arange(0, 720, 5))
+    x, y = np.cos(turn), np.sin(turn)
+    poses = np.degrees([np.arctan2(y, x), np.arctan2(0.5, np.hypot(3 * x, 3 * y))]).T
+    assert len(set(poses[:, 1])) > 1
+    space = ViewSpace(poses)
+    assert (len(space), len(space.elevations), space.surface) == (72, 1, False)

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
-from active_vision import InputError, Sweep, explore, plots
+from active_vision import InputError, Sweep, ViewSpace, explore, plots
 from active_vision.report import style
 from tests.drum import Drum
+from tests.exploration.curves import Painted, bars
 
 
 @pytest.fixture
@@ -46,6 +47,15 @@ def test_a_run_and_its_records_give_the_same_marks(plot):
     plot(run.records(), other)
     assert len(line(one, "Salient view")) >= len(run.salient) - 1 > 0
     assert np.array_equal(line(one, "Salient view"), line(other, "Salient view"))
+
+
+def test_the_map_tells_unexplored_directions_from_those_that_are_explained(ax):
+    half = ViewSpace(pose for pose in ViewSpace.sphere(0, 60, 10) if pose.angle < 180)
+    plots.plot_sphere(explore(Painted(bars()), 0.1, space=half), ax)
+    (image,) = ax.images
+    unexplored = image.to_rgba(image.get_array())[30, 135]
+    assert unexplored[3] == 1
+    assert np.abs(unexplored - image.to_rgba(0.0)).max() > 0.15
 
 
 def test_policies_are_drawn_as_worst_residual_against_captures(ax, tmp_path):

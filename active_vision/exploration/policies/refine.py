@@ -40,7 +40,10 @@ class Refine(Policy):
                 places = rows[first_ring]
                 places[distinct_stops(places.astype(float), probes.astype(float))] = probes
                 rows = np.unique([*places, *rows[~first_ring]])
-        return tour(scan, rows, "The first views look all round.")
+        yield from tour(scan, rows, "The first views look all round.")
+        for ring in () if space.surface else space.rings:  # a lap needs a capture to start from
+            while not scan.taken[ring].any() and len(left := ring[scan.untried[ring]]):
+                yield Move(*space[left[0]], "The first poses of this ring were out of reach.")
 
     def moves(self, scan: Scan) -> Iterator[Move]:
         # No capture removes the noise, so what is asked of the rest has a floor.

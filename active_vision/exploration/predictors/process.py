@@ -23,7 +23,7 @@ class GaussianProcess(NamedTuple):
 
     def __call__(self, scan: Scan, poses: Poses) -> Prediction:
         seen = Seen.of(scan)
-        if scan.space.surface and len(seen.poses) > 1:
+        if scan.space.surface:
             return seen.for_all_captures(predict_surface(seen, poses, self.surface))
         if (order := symmetry_order(seen)) > 1:
             return predict_folded(seen, poses, scan.space, order, self.ring)

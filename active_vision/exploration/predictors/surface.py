@@ -16,7 +16,7 @@ import numpy as np
 
 from active_vision.exploration.predictors.kriging import Kriging
 from active_vision.exploration.predictors.prediction import TINY, Prediction, Seen
-from active_vision.geometry.pose import Poses
+from active_vision.geometry.pose import HAIR, Poses, distance
 
 _FLOOR = 0.05  # of its error, a capture's novelty: it may look like another by chance
 _CEILING = 4.0  # no view is taken to be newer than this many times the newest capture
@@ -37,12 +37,14 @@ class SurfaceFit(NamedTuple):
 
 
 def predict_surface(seen: Seen, poses: Poses, fit: SurfaceFit) -> Prediction:
+    if len(seen.poses) == 1:  # any other view may be wholly new
+        new, ones = distance(poses, seen.poses) > HAIR, np.ones(len(poses))
+        return Prediction(new * seen.gram[0, 0] ** 0.5, ones[:, None], lambda _: ones, fit.typical)
     process = Kriging(seen.poses, seen.semivariances, fit.length, fit.power)
     mixes, variances, covariance = process.predict(poses)
-    errors = -np.vecdot(process.left_out @ seen.semivariances, process.left_out)
-    ratios = (
-        np.maximum([seen.novelties, errors], _FLOOR * errors) / process.left_out_variances + TINY
-    )
+    # With the noise and the exposure taken out of the distances, these can fall below 0.
+    errors = (-np.vecdot(process.left_out @ seen.semivariances, process.left_out)).clip(TINY)
+    ratios = np.maximum([seen.novelties, errors], _FLOOR * errors) / process.left_out_variances
     near = np.maximum(mixes, 0) * mixes
     local = np.log(near @ ratios.T.astype(near.dtype) / near.sum(axis=1, keepdims=True) + TINY)
     novelty, error = np.log(ratios).mean(axis=1)
