@@ -50,7 +50,7 @@ def test_a_run_and_its_records_give_the_same_marks(plot):
 
 
 def test_the_map_tells_unexplored_directions_from_those_that_are_explained(ax):
-    half = ViewSpace(pose for pose in ViewSpace.sphere(0, 60, 10) if pose.angle < 180)
+    half = ViewSpace([p for p in ViewSpace.sphere(0, 60, 10) if p.angle < 180], surface=True)
     plots.plot_sphere(explore(Painted(bars()), 0.1, space=half), ax)
     (image,) = ax.images
     unexplored = image.to_rgba(image.get_array())[30, 135]
