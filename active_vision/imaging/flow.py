@@ -4,6 +4,7 @@ from functools import lru_cache
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from active_vision.imaging.pictures import Image
@@ -11,8 +12,10 @@ from active_vision.imaging.pictures import Image
 Flow = NDArray[np.float32]  # (height, width, 2): pixels to the right, and pixels down
 
 _SMALLEST = 16  # pixels along a side; OpenCV's flow needs room for two of its patches
-_BLOCKS = 32  # along each side, in the search for sideways motion
-_RELUCTANCE = 1e-3  # the cost of a shift by one block, of the pictures' range; it settles ties
+_BLOCKS, _COLUMNS = 32, 128  # along each side, and in a row, in the search for sideways motion
+# Stripes match as well one stripe further on, so a far shift must match much better than a near
+# one. A shift by one block costs this share of the pictures' range, and this share of its misfit.
+_RELUCTANCE = 2e-3, 0.2
 
 
 def dense_flow(first: Image, second: Image, guess: Flow | None = None) -> Flow:
@@ -38,14 +41,22 @@ def sideways_flow(first: Image, second: Image) -> Flow:
 
     It follows a small part that moves farther than its own width, which `dense_flow` loses.
     """
-    small = [
-        cv2.resize(p, (_BLOCKS, _BLOCKS), interpolation=cv2.INTER_AREA) for p in (first, second)
-    ]
-    shifts = np.arange(-_BLOCKS // 4, _BLOCKS // 4 + 1)
-    shifted = small[1][:, (np.arange(_BLOCKS)[:, None] + shifts).clip(0, _BLOCKS - 1)]
-    costs = cv2.GaussianBlur(np.abs(shifted - small[0][..., None]), (0, 0), 1.5)
-    best = shifts[(costs + _RELUCTANCE * np.ptp(small) * np.abs(shifts)).argmin(axis=-1)]
-    across = cv2.medianBlur(best.astype(np.float32), 3) * (first.shape[1] / _BLOCKS)
+    here, there = (
+        cv2.resize(p, (_COLUMNS, _BLOCKS), interpolation=cv2.INTER_AREA) for p in (first, second)
+    )
+    # A pixel may match any value within half a pixel (Birchfield and Tomasi, 1998).
+    reach, beside = _COLUMNS // 4, np.ones((1, 3), np.uint8)
+    there = np.pad(there, [(0, 0), (reach, reach)], "edge")
+    low, high = (
+        sliding_window_view((there + extreme(there, beside)) / 2, _COLUMNS, axis=1)
+        for extreme in (cv2.erode, cv2.dilate)
+    )
+    misses = np.abs(here[:, None] - np.clip(here[:, None], low, high)).reshape(-1, _COLUMNS)
+    misses = cv2.resize(misses, (_BLOCKS, len(misses)), interpolation=cv2.INTER_AREA)
+    costs = cv2.GaussianBlur(misses.reshape(_BLOCKS, -1, _BLOCKS).swapaxes(1, 2), (0, 0), 1.5)
+    shifts = np.arange(-reach, reach + 1, dtype=np.float32) / _COLUMNS  # in widths
+    toll = _BLOCKS * np.abs(shifts) * (_RELUCTANCE[0] * np.ptp(here) + _RELUCTANCE[1] * costs)
+    across = cv2.medianBlur(shifts[(costs + toll).argmin(axis=-1)], 3) * first.shape[1]
     across = cv2.resize(across, first.shape[::-1], interpolation=cv2.INTER_NEAREST)
     return np.dstack([across, np.zeros_like(across)]).astype(np.float32)
 
