@@ -69,7 +69,7 @@ def test_it_learns_from_captures_that_prove_its_morphs_wrong():
         while (pose := explorer.ask()) is not None:
             explorer.tell(paint(*pose))
         terms = MorphRecord.of(explorer.scan).terms(explorer.scan, 0)
-        return Morphing().bound(terms)[-1], Morphing().bound(terms * [1, 1, 1, 1, 0])[-1]
+        return Morphing().bound(terms)[-1], Morphing().bound(terms * [1, 1, 1, 1, 1, 1, 0])[-1]
 
     taught, untaught = bound(speed=18)
     assert taught > 1.5 * untaught

@@ -2,13 +2,17 @@
 
 With the constants of `Morphing`, the residual midway across a gap is at most
 
-    scale * L * (U / L)^unexplained * H^hardness * S^swerve * max(E / 1.3, 1)
+    scale * L * (U / L)^unexplained * R^roughness * H^hardness * S^swerve * exp(swell * B)
+          * max(E / 1.3, 1)
 
 L: what `ring` predicts from the captures alone.
 U: the difference between the gap's two ends that flow does not explain. It is large where surfaces
     appear and vanish.
-H: the U that the ring's other gaps lead one to expect, over U. Flow can match the wrong stripe.
+R: the ring's geometric mean of U / L, over this gap's; at least 1. One gap may look easy by chance.
+H: the U that the ring's other gaps lead one to expect, over U; at least 1. Flow can match the
+    wrong stripe.
 S: how unsteady the motion is, mostly round the whole ring and partly at this gap's two ends.
+B: as in `ring`. Flow easily joins the two ends of such a gap, and misses what lies between.
 E: how wrong the morphs have proved. Each new capture is compared with the morph that stood in its
     place, and E is the geometric mean of those errors, each over the U of its gap. It is
     below 1.3 for 19 tuning runs in 20, and tells nothing there that the other terms do not.
@@ -22,7 +26,7 @@ import numpy as np
 
 from active_vision.exploration.predictors.prediction import NOISE_SHARE, TINY, Prediction, Seen
 from active_vision.exploration.predictors.process import GaussianProcess
-from active_vision.exploration.predictors.ring import RingFit, bridge, predict_ring
+from active_vision.exploration.predictors.ring import RingFit, bridge, predict_ring, swell
 from active_vision.exploration.scan import Scan
 from active_vision.exploration.spacing import along_ring
 from active_vision.exploration.turn import Turn
@@ -40,11 +44,13 @@ _DOUBT = 2  # the mean of the errors starts from this many that were as expected
 class Morphing(NamedTuple):
     """A predictor for rings and arcs. scripts/fit_morphing.py fits its constants."""
 
-    scale: float = 1.85
-    unexplained: float = 0.52
-    hardness: float = 0.18
-    swerve: float = 0.83
-    typical: float = 0.81
+    scale: float = 1.81
+    unexplained: float = 0.72
+    roughness: float = 0.52
+    hardness: float = 0.42
+    swerve: float = 0.72
+    swell: float = 0.13
+    typical: float = 0.79
 
     def __call__(self, scan: Scan, poses: Poses) -> Prediction:
         linear = GaussianProcess()(scan, poses)
@@ -92,13 +98,14 @@ class MorphRecord:
         return record
 
     def terms(self, scan: Scan, ring: int) -> Vector:
-        """For each gap of a ring, the logarithms of L, U / L, H, S and the module's last factor."""
+        """For each gap of a ring, the logarithm of each of the module's factors, in order."""
         turn, (origin, _) = self.turns[ring], scan.space.poses[0]
         middles = [
             (origin + turn.angles[gap] + turn.width(gap) / 2, scan.elevations[ring])
             for gap in turn.gaps
         ]
-        linear = predict_ring(Seen.of(scan), np.array(middles), scan.space, RingFit()).residuals
+        seen = Seen.of(scan)
+        linear = predict_ring(seen, np.array(middles), scan.space, RingFit()).residuals
         measured = [
             (
                 _above_noise(turn.flows(gap).unexplained, scan.noise),
@@ -111,9 +118,11 @@ class MorphRecord:
         linear, unexplained, swerve, growth = np.log(table + TINY)
         swerve, rate = swerve.clip(_STEADIEST, 0), unexplained - growth
         swerve = np.log(_OWN * np.exp(2 * swerve) + (1 - _OWN) * np.exp(2 * swerve.mean())) / 2
-        hardness = (rate.mean() - rate).clip(-1, 1)
+        hardness = (rate.mean() - rate).clip(0, 1)
         surprise = max(sum(self._errors) / (len(self._errors) + _DOUBT) - _USUAL_ERROR, 0)
-        terms = linear, unexplained - linear, hardness, swerve, surprise
+        rough, widths = unexplained - linear, np.diff(turn.angles, append=turn.angles[0] + 360)
+        swelling = swell(seen, seen.rows.searchsorted(turn.numbers), widths)[: len(rough)]
+        terms = linear, rough, (rough.mean() - rough).clip(0), hardness, swerve, swelling, surprise
         return np.column_stack(np.broadcast_arrays(*terms))
 
     def _learn(self, turn: Turn, angle: float, image: Image, noise: float) -> None:

@@ -79,6 +79,16 @@ def bridge(share: Any) -> Any:
     return 2 * np.sqrt(np.maximum(share * (1 - share), 0))
 
 
+def swell(seen: Seen, captures: Indices, widths: Vector) -> Vector:
+    """The module's B, for the gap after each of these captures."""
+    places = np.arange(len(captures))
+    after = (places + 1) % len(captures)
+    brightness = np.sqrt(seen.gram[captures, captures])
+    slope = (brightness[after] - brightness) / widths
+    chord = np.sqrt(2 * seen.semivariances[captures, captures[after]])
+    return np.asarray((slope[places - 1] - slope[after]) * widths / chord).clip(0, 1)
+
+
 def _midway(seen: Seen, captures: Indices, widths: Vector, after: Indices, fit: RingFit) -> Vector:
     """The module's formula, for each gap. All lengths are squared until the last line."""
     before, ends = np.arange(-1, len(captures) - 1), captures[after]
@@ -97,17 +107,13 @@ def _midway(seen: Seen, captures: Indices, widths: Vector, after: Indices, fit: 
     rate = seen.novelties[captures] * (1 / widths[before] + 1 / widths)
     novelty = np.maximum((rate + rate[after]) / 4 * widths / chord, fit.floor**2)
 
-    brightness = np.sqrt(seen.gram[captures, captures])
-    slope = (brightness[after] - brightness) / widths
-    swell = np.clip((slope[before] - slope[after]) * widths / np.sqrt(2 * chord), 0, 1)
-
     size = 2 * chord * detour**fit.detour * novelty**fit.novelty * lull**fit.lull
     if len(captures) < len(seen.poses):
         alone = np.linalg.inv(ridged(seen.gram[np.ix_(captures, captures)])).diagonal()
         shared = np.maximum(alone / own, fit.floor**2)
         size *= np.maximum(shared, shared[after]) ** _SHARING
     shape = fit.width * widths / 360 - fit.straightness * straightness - fit.coupling * coupling
-    shape += fit.swell * swell
+    shape += fit.swell * swell(seen, captures, widths)
     # If the others explain every capture, the views span few dimensions, whatever the chords.
     ceiling = _CEILING * widths * max(rate.max(), TINY)
     return np.asarray(np.minimum(fit.scale * np.sqrt(size) * np.exp(shape), np.sqrt(ceiling)))
