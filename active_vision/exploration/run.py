@@ -129,7 +129,10 @@ class Run:
     @cached_property
     def _playback(self) -> Playback:
         if self.estimate:
-            raise InputError("Views are morphed along a ring or an arc, and this run has neither.")
+            raise InputError(
+                "Views are morphed along a ring or an arc, and this run went over a surface: the "
+                "sphere, scattered poses, or rings whose angles differ. Explore one elevation."
+            )
         rings: dict[float, dict[float, Capture]] = {ring: {} for ring in self.elevations}
         for capture in self.captures:
             angle, asked = capture.angle, self.journal.entries[capture.entry].asked

@@ -77,6 +77,8 @@ class Turntable(ABC):
             raise InputError(f"The start is {start}; give an angle in degrees.")
         if sphere is not None and (elevations is not None or len(sphere) != 2):
             raise InputError("Give the sphere as its lowest and highest elevation, and no others.")
+        if sphere is not None and sphere[0] > sphere[1]:
+            raise InputError("Give the sphere's lowest elevation first, and then its highest.")
         if not self.tilts and (elevations is not None or sphere is not None):
             raise InputError(f"{self.name} has one elevation. Leave out elevations and sphere.")
 

@@ -182,6 +182,13 @@ def test_skipped_poses_are_left_out(policy, name, wall, limited):
     assert len(run.captures) == (views or len(run.captures))
 
 
+def test_views_are_left_unspent_when_no_pose_is_left_to_try():
+    run = drive(Explorer(ViewSpace.ring(45), 0.06, views=8), look, lambda p: p.angle < 200)
+    assert len(run.captures) == 5
+    run = drive(Explorer(ViewSpace.ring(60), 0.06, views=6), look, lambda p: p.angle < 200)
+    assert len(run.captures) == 4
+
+
 def test_refine_meets_the_threshold_beside_a_wall():
     run = drive(Explorer(ViewSpace.ring(), 0.06, verify=True), look, lambda p: 40 < p.angle < 300)
     assert run.verification.worst_residual < 1.05 * 0.06

@@ -101,7 +101,7 @@ def spend_views(scan: Scan, predictor: Predictor, views: int) -> Iterator[Move]:
         rings = [_gaps(scan, ring, predictor) for ring in range(len(scan.space.rings))]
         owners = [(gaps, gap) for gaps in rings if gaps for gap in range(len(gaps.starts))]
         midway = np.array([gaps.midway[gap] for gaps, gap in owners])
-        room = np.array([gaps.last[gap] - gaps.first[gap] for gaps, gap in owners])
+        room = np.array([gaps.last[gap] - gaps.first[gap] for gaps, gap in owners], np.intp)
         shares, rows = np.zeros(len(owners), np.intp), []
         for _ in range(min(total - len(scan.captures), room.sum())):
             shares[np.where(shares < room, midway / (shares + 1) ** _GROWTH, -1).argmax()] += 1

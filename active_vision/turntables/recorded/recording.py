@@ -78,7 +78,7 @@ class Recording(Turntable):
         self._check_choice(start, elevations, sphere)
         space = self._space
         if elevations is not None:
-            rings = [self.capture(0, elevation).elevation for elevation in elevations]
+            rings = map(self._ring, elevations)
             space = ViewSpace([pose for ring in rings for pose in space if pose.elevation == ring])
         if sphere is not None:
             if not (band := [pose for pose in space if sphere[0] <= pose.elevation <= sphere[1]]):
@@ -93,12 +93,18 @@ class Recording(Turntable):
 
     def capture(self, angle: float, elevation: float | None = None) -> View:
         elevation = self.elevation if elevation is None else elevation
-        heights = np.abs(self.elevations - elevation)
-        if heights.min() > 0.5:
+        if self._space.surface and elevation not in self.elevations:
+            index = int(distance(self._poses, Pose(angle, elevation)).argmin())
+        else:
+            index = self._index(Pose(angle, self._ring(elevation)))
+        return self._view(index, Pose(*self._poses[index].tolist()))
+
+    def _ring(self, elevation: float) -> float:
+        """The recorded elevation that this one stands for."""
+        if (heights := np.abs(self.elevations - elevation)).min() > 0.5:
             offered = some([f"{ring:g}" for ring in self._space.elevations], 8)
             raise InputError(f"{self.name} was recorded at elevation {offered}, not {elevation:g}.")
-        index = self._index(Pose(angle, self.elevations[heights.argmin()]))
-        return self._view(index, Pose(*self._poses[index].tolist()))
+        return float(self.elevations[heights.argmin()])
 
     def working_image(self, view: View) -> Image:
         if view.in_memory:

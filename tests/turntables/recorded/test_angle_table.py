@@ -172,3 +172,10 @@ def test_rings_need_not_share_their_angles(folder):
     run = explore(table, policy="every")
     seen = {capture.origin["file"]: capture.pose for capture in run.captures}
     assert seen == {"a.png": (0, 0), "b.png": (50, 0), "c.png": (70, 30)}
+
+
+def test_scattered_views_give_the_nearest_to_any_pose(folder):
+    table = opened(folder, "file,angle,elevation\na.png,0,10\nb.png,90,33\nc.png,270,30\n")
+    assert [table.capture(80, height).path.name for height in (30.2, 50)] == ["b.png"] * 2
+    with pytest.raises(InputError, match="lowest elevation first"):
+        table.view_space(sphere=(70, 10))
