@@ -1,9 +1,8 @@
 """The views of an export, ring by ring: their masks, and the corners that go round in them."""
 
 import tempfile
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
@@ -17,20 +16,16 @@ from active_vision.geometry import Pose, ViewSpace
 from active_vision.geometry.bundle import Array
 from active_vision.geometry.pose import short_path
 from active_vision.imaging import masks, tracks
-from active_vision.imaging.pictures import Crop, Mask, Picture, as_rgb8, shrink, shrunk_shape
+from active_vision.imaging.pictures import Crop, Mask, Picture, as_rgb8, shrink
 from active_vision.turntables import View
 
-_THREADS = 4  # at most, since each holds a whole picture a few times over
+_THREADS = min(4, cv2.getNumberOfCPUs())  # each holds a whole picture a few times over
 _TRACKED = 720  # pixels along the longer side of the object's box while it is tracked, at most
 _DESCRIBED = 18  # views of a ring in which corners are described
 
 
 class Ring:
-    """Views in which each is near the last. No picture is kept in memory.
-
-    Attributes:
-        closed: Whether the first view is near the last.
-    """
+    """Views, each near the last, and the first too if `closed`. No picture is kept in memory."""
 
     def __init__(self, views: list[View], closed: bool, empty: Picture | None) -> None:
         self.views, self.closed, self._empty = views, closed, empty
@@ -39,20 +34,11 @@ class Ring:
     @cached_property
     def _samples(self) -> dict[int, Picture]:
         chosen = masks.spread(len(self.views), masks.SAMPLES)
-        small = self._each(lambda _, view: shrink(view.picture, masks.SIZE), chosen)
-        return dict(zip(chosen, small, strict=True))
+        return {index: shrink(self.views[index].picture, masks.SIZE) for index in chosen}
 
-    def _each(self, work: Callable[[int, View], Any], indices: Iterable[int]) -> Iterator[Any]:
-        """Work on these views in a few threads, which keep just ahead of the results' reader."""
-        pending, threads = deque[Future[Any]](), min(_THREADS, cv2.getNumberOfCPUs())
-        with ThreadPoolExecutor(threads) as pool:
-            for index in indices:
-                if not (view := self.views[index]).path:  # a video is read in order, by one thread
-                    view = view.replace(picture=view.picture, mask=view.mask)
-                pending.append(pool.submit(work, index, view))
-                if len(pending) > threads:
-                    yield pending.popleft().result()
-            yield from (future.result() for future in pending)
+    @cached_property
+    def _backdrop(self) -> masks.Backdrop:
+        return masks.Backdrop(list(self._samples.values()), self._empty)
 
     def _mask(self, index: int, picture: Picture, own: Mask | None) -> Picture:
         """255 on the object: a view's own mask, if it has one, or else all that moves."""
@@ -64,29 +50,29 @@ class Ring:
         return masks.enlarged(coverage.reshape(self._samples[0].shape[:2]), picture)
 
     def map(self, work: Callable[[int, Picture, Picture], Any]) -> Iterator[Any]:
-        """Give each view's number, RGB picture and mask to `work`, in a few threads."""
+        """Give each view's number, RGB picture and mask to `work`, a few views ahead in threads."""
 
         def task(index: int, view: View) -> Any:
-            return work(
-                index, as_rgb8(picture := view.picture), self._mask(index, picture, view.mask)
-            )
+            picture = view.picture
+            return work(index, as_rgb8(picture), self._mask(index, picture, view.mask))
 
-        return self._each(task, range(len(self.views)))
-
-    @cached_property
-    def _backdrop(self) -> masks.Backdrop:
-        return masks.Backdrop(list(self._samples.values()), self._empty)
+        with ThreadPoolExecutor(_THREADS) as pool:
+            pending = []
+            for index, view in enumerate(self.views):
+                if not view.path:  # a video must be read in order, by one thread
+                    view = view.replace(picture=view.picture, mask=view.mask)
+                pending.append(pool.submit(task, index, view))
+                if len(pending) > _THREADS:
+                    yield pending.pop(0).result()
+            yield from (future.result() for future in pending)
 
     def _survey(self, shape: tuple[int, int]) -> tuple[Crop, Array]:
         """Where the object ever is, in pictures of `shape` (width, height), and its best grey."""
-        small = [
-            shrink(self._mask(index, picture, self.views[index].mask), masks.SIZE)
-            for index, picture in self._samples.items()
-        ]
-        swept: Any = np.max(small, axis=0)
+        each = (self._mask(i, picture, self.views[i].mask) for i, picture in self._samples.items())
+        swept: Any = np.max(small := [shrink(mask, masks.SIZE) for mask in each], axis=0)
         swept = cv2.dilate(swept, np.ones((15, 15))) if swept.any() else swept + 1
         x, y, width, height = (int(n * shape[0] / swept.shape[1]) for n in cv2.boundingRect(swept))
-        mix = tracks.best_grey(map(as_rgb8, list(self._samples.values())[::3]), small[::3])
+        mix = tracks.best_grey(list(self._samples.values())[::3], small[::3])
         return Crop(x, y, min(width, shape[0] - x), min(height, shape[1] - y)), mix
 
     def follow(
@@ -102,9 +88,9 @@ class Ring:
         with tempfile.TemporaryDirectory() as folder:
 
             def prepare(index: int, picture: Picture, mask: Picture) -> None:
-                grey = cv2.transform(box.apply(picture), mix)
-                frame = tracks.prepare(_tracked(grey), _tracked(box.apply(mask)) // 128)
-                np.save(Path(folder, f"{index}.npy"), frame)
+                grey = _tracked(cv2.transform(box.apply(picture), mix))
+                mask = cv2.resize(box.apply(mask), grey.shape[::-1]) // 128
+                np.save(Path(folder, f"{index}.npy"), tracks.prepare(grey, mask))
 
             prepared, ready = self.map(prepare), 0
 
@@ -130,9 +116,7 @@ def _tracked(picture: Picture) -> Picture:
     """A small object is enlarged, since a patch would otherwise cover too much of it."""
     if max(picture.shape) < _TRACKED / 2:
         return cv2.resize(picture, None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC)
-    while max(picture.shape) >= 2 * _TRACKED:  # five times as fast as averaging areas in one step
-        picture = cv2.resize(picture, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    return cv2.resize(picture, shrunk_shape(picture.shape[1::-1], _TRACKED))
+    return shrink(picture, _TRACKED)
 
 
 def arrange(views: Sequence[View], surface: bool, empty: Picture | None) -> list[Ring]:
@@ -140,8 +124,7 @@ def arrange(views: Sequence[View], surface: bool, empty: Picture | None) -> list
     by_pose = {Pose.checked(view.pose): view for view in views}
     poses = sorted(by_pose, key=lambda pose: (pose.elevation, pose.angle))
     if surface and all(view.camera for view in views):
-        return [
-            Ring([by_pose[poses[i]] for i in short_path(poses[0], np.array(poses))], False, empty)
-        ]
+        order = short_path(poses[0], np.array(poses))
+        return [Ring([by_pose[poses[index]] for index in order], False, empty)]
     spaces = (ViewSpace(ring) for _, ring in groupby(poses, lambda pose: pose.elevation))
     return [Ring([by_pose[pose] for pose in space], space.whole_turn, empty) for space in spaces]

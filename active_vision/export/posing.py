@@ -22,6 +22,7 @@ from active_vision.imaging.masks import spread
 from active_vision.turntables import View
 
 _FEWEST_SEEDS = 200
+_CAMERA_SHAPES = np.array([1, 5 / 4, 4 / 3, 3 / 2, 16 / 9])
 
 
 class Posed(NamedTuple):
@@ -54,9 +55,8 @@ def pose_views(
         places, middle = whole.undistort_places(places), whole.ideal[:2, 2]
     tracks = Tracks.of(seen["track"], seen["view"], (places - middle) / side, seen["firmness"])
     if len(known) == len(views):
-        return _with_cameras(
-            views, known, tracks._replace(place=tracks.place * side + middle), shape, pixel
-        )
+        tracks = tracks._replace(place=tracks.place * side + middle)
+        return _with_cameras(views, known, tracks, shape, pixel)
 
     turn = Turn(
         np.concatenate([np.unwrap(np.radians([v.angle for v in ring.views])) for ring in rings]),
@@ -74,8 +74,12 @@ def pose_views(
         rows, notes = calibration.calibrate(tracks, rows, turn)
     centres = middle + side * bundle.principal_points(rows)
     if calibration.off_centre(rows) or (not lens and views[0].path and was_cropped(views[0].path)):
-        raise _cropped(
-            centres[0] + ((whole.intrinsics - whole.ideal)[:2, 2] if whole else 0), shape
+        moved = (whole.intrinsics - whole.ideal)[:2, 2] if whole else 0
+        raise _cropped(centres[0] + moved, shape)
+    if not lens and np.abs(side / min(shape) / _CAMERA_SHAPES - 1).min() > 0.01:
+        notes.append(
+            f"Cameras seldom take pictures of {shape[0]} x {shape[1]}. If the top and the bottom "
+            "were cropped unevenly, the elevation is wrong. Then give cx and cy to --camera."
         )
 
     rows[:, HEIGHT] -= np.median(bundle.cloud(rows, tracks)[:, 2])
@@ -89,13 +93,13 @@ def pose_views(
         for lens, pose in zip(lenses, bundle.poses(rows), strict=True)
     ]
     corrections = calibration.corrections(rows, turn)
-    measured = np.degrees(
-        [turn.angles + corrections, np.arctan2(rows[:, HEIGHT], rows[:, DISTANCE])]
-    )
+    elevations = np.arctan2(rows[:, HEIGHT], rows[:, DISTANCE])
+    measured = np.degrees([turn.angles + corrections, elevations])
     clockwise = calibration.directions(rows, turn)[0] < 0
     facts = {
         "Direction": "clockwise" if clockwise else "counter-clockwise",
         "Largest correction of an angle": f"{np.degrees(np.abs(corrections).max()):.1f}°",
+        "Principal point": "given" if lens else "assumed half way up",
         "Distortion (k1)": f"{lenses[0].distortion[0]:.3g}",
     }
     model = reconstruct(cameras, tracks, bundle.rays(rows, tracks), pixel)

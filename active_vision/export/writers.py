@@ -30,11 +30,10 @@ def write_colmap(folder: Path, model: Reconstruction, colours: Array, names: Seq
     seen, lines = model.sightings, list[list[Any]]()
     keypoint = np.zeros(len(seen.view), int)  # each sighting's number within its picture
     for view, (camera, name) in enumerate(zip(model.cameras, names, strict=True)):
-        x, y, z, w = scipy.spatial.transform.Rotation.from_matrix(
-            camera.extrinsics[:3, :3]
-        ).as_quat()
+        rotation, shift = camera.extrinsics[:3, :3], camera.extrinsics[:3, 3]
+        x, y, z, w = scipy.spatial.transform.Rotation.from_matrix(rotation).as_quat()
         lens = lenses.index(_pinhole(camera)) + 1
-        lines.append([ids[view], w, x, y, z, *camera.extrinsics[:3, 3], lens, name])
+        lines.append([ids[view], w, x, y, z, *shift, lens, name])
         here = np.flatnonzero(seen.view == view)
         keypoint[here] = np.arange(len(here))
         places = zip((seen.place[here] + _HALF).tolist(), seen.point[here].tolist(), strict=True)

@@ -17,8 +17,8 @@ Array = NDArray[Any]
 
 # The columns of a view's row. Angles are in radians, and FOCAL is the focal length's logarithm.
 # SHIFT moves the principal point across the picture of the axis. A shift along it has no column,
-# since tilting the camera and tapering the object undo it. That is the ambiguity of turntable
-# sequences in Fitzgibbon, Cross and Zisserman (1998).
+# since a tilt, a taper of the object and another SHIFT undo it. That is the ambiguity of
+# turntable sequences in Fitzgibbon, Cross and Zisserman (1998).
 FOCAL, DISTORTION, SHIFT, PITCH, PAN, ROLL, DISTANCE, HEIGHT, ANGLE = COLUMNS = range(9)
 _NUDGE = 1e-7  # for slopes by finite differences
 _CROSS = np.cross(np.eye(3), np.eye(3)[:, None])  # the cross product with each axis, as a matrix
@@ -151,14 +151,10 @@ def adjust(rows: Array, slots: Array, tracks: Tracks, noise: float, steps: int =
 def without_each(rows: Array, slots: Array, parts: list[Tracks], noise: float) -> Array:
     """How the fitted `rows` would change if each of the parts were left out, by one Newton step."""
     slots, size = _numbered(slots)
-    _, gradients, hessians = zip(
-        *(_quadratic(rows, slots, size, part, noise) for part in parts), strict=True
-    )
-    steps = [
-        np.linalg.solve(sum(hessians) - hessian, gradient - sum(gradients))
-        for gradient, hessian in zip(gradients, hessians, strict=True)
-    ]
-    return np.asarray(np.pad(steps, [(0, 0), (0, 1)])[:, slots])
+    each = [_quadratic(rows, slots, size, part, noise) for part in parts]
+    _, gradients, hessians = map(np.array, zip(*each, strict=True))
+    steps = np.linalg.solve(sum(hessians) - hessians, (gradients - sum(gradients))[..., None])
+    return np.asarray(np.pad(steps[..., 0], [(0, 0), (0, 1)])[:, slots])
 
 
 def _numbered(slots: Array) -> tuple[Array, int]:
@@ -200,9 +196,8 @@ def _quadratic(
     # Take out what moving the points can make up for: the Schur complement.
     whitening = np.linalg.inv(np.linalg.cholesky(_normal(tracks, by_point))).mT
     by_point = _times(by_point, _at(whitening, tracks.point))
-    shared = _sparse(
-        np.einsum("ijn,ink->jnk", by_point, by_view), slots[tracks.view], size + 1, tracks.lengths
-    )
+    coupling = np.einsum("ijn,ink->jnk", by_point, by_view)
+    shared = _sparse(coupling, slots[tracks.view], size + 1, tracks.lengths)
     for first in range(0, points.size, _BLOCK):
         block = shared[first : first + _BLOCK].toarray()
         hessian -= block.T @ block

@@ -41,6 +41,7 @@ _FEWEST_TRACKS = 30
 _CUTS = 4  # the jackknife cuts the object into this many bands, and each into as many sectors
 _ONE_STEP = 1.5  # a whole fit without a part moves 1.2 to 1.5 times as far as its first step
 
+_UNFIXED = "The pictures cannot fix the camera:"
 _PLAIN = (
     "The object may be too plain, too shiny or too small in the picture, or the steps too wide. "
     "Take views 10 degrees apart or less, and stand it on something patterned that turns with it."
@@ -69,10 +70,7 @@ def first_fit(tracks: Tracks, turn: Turn, ring: int) -> Array:
     tracks = tracks._replace(view=tracks.view - views[0])
     turn = turn._replace(angles=turn.angles[views], rings=0 * views)
     if (count := len(tracks.lengths)) < _FEWEST_TRACKS:
-        raise InputError(
-            f"The pictures cannot fix the camera: only {count} points can be followed through "
-            f"three views. {_PLAIN}"
-        )
+        raise InputError(f"{_UNFIXED} only {count} points last through three views. {_PLAIN}")
     steps = np.diff(tracks.place @ [1, 1j])[np.diff(tracks.point) == 0]
     rows = np.zeros((len(turn.angles), len(bundle.COLUMNS)))
     rows[:, FOCAL], rows[:, DISTANCE] = np.log(turn.focal or 1.4), 1
@@ -117,18 +115,12 @@ def calibrate(tracks: Tracks, rows: Array, turn: Turn) -> tuple[Array, list[str]
     if (fit.spread > limits / 3).any() and not turn.timed and np.ptp(change) < 4 * _ROTATION:
         rows[:, ANGLE] -= change * directions(rows, turn)
         given = _jackknife(rows, _slots(turn, False, lens), tracks, noise)
-        if given.cost < _AGREED * fit.cost:
-            fit = given
-            notes.append("The angles are the source's own, since the tracks agree with them.")
+        fit = given if given.cost < _AGREED * fit.cost else fit
     if not (fit.spread <= limits).all():
-        fewest = np.bincount(tracks.view, minlength=len(rows)).argmin()
+        weakest = _degrees(turn, np.bincount(tracks.view, minlength=len(rows)).argmin())
         only_focal = (fit.spread <= limits)[:, FOCAL + 1 :].all()
-        raise InputError(
-            f"The pictures cannot fix the camera: too few points can be followed, "
-            f"above all near {_degrees(turn, fewest)}. {_PLAIN}"
-            + " If you know the intrinsics, give --camera."
-            * int(only_focal)
-        )
+        remedy = _PLAIN + " If you know the intrinsics, give --camera." * int(only_focal)
+        raise InputError(f"{_UNFIXED} too few points can be followed near {weakest}. {remedy}")
     if (loose := fit.spread[:, FOCAL].max()) > _FOCAL:
         notes.append(
             f"The object is so far away that its pictures fix the focal length only to about "
@@ -217,10 +209,8 @@ def _check_steady(rows: Array, tracks: Tracks, turn: Turn, noise: float, size: f
             "the object may have moved there, or a picture be out of order, or the step too wide."
         )
     if misfits.max() <= 1:
-        slots, groups = (
-            np.full(rows.shape, -1),
-            np.arange(len(rows) - 1) // (1 + len(rows) // _SHAKEN),
-        )
+        groups = np.arange(len(rows) - 1) // (1 + len(rows) // _SHAKEN)
+        slots = np.full(rows.shape, -1)
         slots[1:, [FOCAL, PITCH, PAN, ANGLE]] = 4 * groups[:, None] + np.arange(4)
         still = adjust(rows, _slots(turn), tracks, noise, steps=1)
         shaky = adjust(rows, slots, tracks, noise, steps=5)

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from active_vision.imaging.pictures import BT601, Picture
+from active_vision.imaging.pictures import BT601, Picture, as_rgb8
 
 Array = NDArray[Any]
 
@@ -30,10 +30,8 @@ _SEARCHES = (2, 8, 3), (1, 12, 1)  # each one's reduction, window and further le
 _DAMPING = np.diag(np.array([0.02, 0.02, 1e-4] * 2, np.float32))  # keeps an edge from sliding
 
 _SIDE = 2 * _RADIUS + 1
-_GRID: Array = np.vstack(
-    [np.indices((_SIDE, _SIDE))[::-1].reshape(2, -1) - _RADIUS, np.ones(_SIDE**2)]
-)
-_GRID = _GRID.astype(np.float32)
+_OFFSETS = np.indices((_SIDE, _SIDE))[::-1].reshape(2, -1) - _RADIUS
+_GRID: Array = np.vstack([_OFFSETS, np.ones(_SIDE**2)], dtype=np.float32)
 _WINDOW = np.exp(-(_GRID[:2] ** 2).sum(axis=0) / (2 * _RADIUS**2))
 _RAMPS = np.linalg.qr((_GRID * _WINDOW).T)[0]  # brightness and its slopes, which the light sets
 _PATCH = np.dtype(
@@ -60,7 +58,7 @@ def best_grey(pictures: Iterable[Picture], masks: Iterable[Picture]) -> Array:
     """
     found = []
     for picture, mask in zip(pictures, masks, strict=True):
-        half = cv2.pyrDown(picture).astype(np.float32)
+        half = cv2.pyrDown(as_rgb8(picture)).astype(np.float32)
         y, x = cv2.erode(mask[::2, ::2], np.ones((5, 5))).nonzero()
         found += [half[y, x] - half[y - 1, x], half[y, x] - half[y, x - 1]]
     steps = np.vstack(found)
@@ -99,9 +97,8 @@ def follow_corners(frame: Callable[[int], Picture], count: int, closed: bool) ->
             view = step % count if forwards else -(step + 1) % count
             now = _Frame(*frame(view))
             if before:
-                patches, motion = _advance(
-                    patches[patches["age"] < (count - 1) // 2], before, now, motion
-                )
+                young = patches[patches["age"] < (count - 1) // 2]
+                patches, motion = _advance(young, before, now, motion)
             followed = patches
             if step < count:
                 if forwards:

@@ -161,6 +161,13 @@ def test_a_crop_off_centre_is_refused_until_its_centre_is_given(by_hand, tmp_pat
     )
 
 
+def test_a_shape_that_no_camera_takes_gets_a_note(exported, tmp_path):
+    shots, whole = exported
+    photos = shots._replace(pictures=[p[10:-10] for p in shots.pictures]).save(tmp_path / "in")
+    assert "400 x 280" in export_views(photos, tmp_path / "out").notes[0]
+    assert not whole.notes and "assumed half way up" in (whole.folder / "report.html").read_text()
+
+
 def test_a_photos_own_alpha_is_its_mask(by_hand, tmp_path):
     masks = [mask & (np.arange(400) < 250) for mask in by_hand.masks]
     cutouts = [
