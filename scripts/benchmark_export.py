@@ -1,7 +1,8 @@
 """Measure export: `python -m scripts.benchmark_export PART... [--tuning]`.
 
-The parts are real, renders, crops, videos, masks, speed, colmap and memory. `--tuning` takes the
-objects that the constants were chosen on. ACTIVE_VISION_DATA names the folder that holds data/.
+The parts are real, renders, varied, crops, videos, masks, speed, colmap and memory. `--tuning`
+takes the objects that the constants were chosen on. ACTIVE_VISION_DATA names the folder that holds
+data/.
 """
 
 import os
@@ -10,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from itertools import product
 from pathlib import Path
 
 import cv2
@@ -20,13 +22,15 @@ from sklearn.datasets import load_sample_image
 from active_vision import InputError, export_views, open_source
 from active_vision.imaging.masks import object_masks
 from scripts.policy_objects import DATA, MESHES, UNSEEN_MESHES
-from scripts.toys.products import round_product
+from scripts.toys.generator import random_toy
+from scripts.toys.products import random_product, round_product
 from tests.export.colmap import independent_errors, match, triangulated
 from tests.export.studio import overlap, photographed, render, rotation_errors
 from tests.turntables.recorded.filming import film
 
 OBJECTS = MESHES if "--tuning" in sys.argv else UNSEEN_MESHES
 ROUND = range(9) if "--tuning" in sys.argv else range(100, 112)  # seeds of round products
+TOYS = range(540, 565) if "--tuning" in sys.argv else range(900, 910)  # and of other toys
 CLUTTER = [load_sample_image(name).copy() for name in ("china.jpg", "flower.jpg")]
 TURN = np.arange(0.0, 360, 10)
 
@@ -48,9 +52,9 @@ def real(work):
         )
 
 
-def posed(source, out, shots, index):
+def posed(source, out, shots, index, views=None):
     try:
-        result = export_views(source, out)
+        result = export_views(source, out, views=views)
     except InputError as error:
         return f"refused: {error}"
     found = np.array([camera.extrinsics[:3, :3] for camera in result.model.cameras])
@@ -74,11 +78,31 @@ def renders(work):
             print(mesh.parent.name, ("even", "by hand")[hard], line)
 
 
+def varied(work):
+    """Meshes stood three ways, and toys with flat paint, each in a studio drawn at random."""
+    cases = [(mesh.parent.name, mesh, up) for mesh in OBJECTS for up in (None, "x", "y")]
+    for make, seed in product((random_toy, random_product), TOYS):
+        mesh = make(seed).save(work / f"{make.__name__}-{seed}.obj", width=512, shade=False)
+        cases.append((mesh.stem, mesh, None))
+    for number, (name, mesh, up) in enumerate(cases):
+        rng = np.random.default_rng([2, number])
+        count, width = rng.choice([24, 36, 36, 36, 72]), int(rng.choice([480, 640, 640, 800]))
+        elevation, fov = max(0, rng.uniform(-10, 60)), rng.uniform(18, 55)
+        by_hand, cluttered = rng.random(2) < 1 / 3
+        angles = np.arange(count) * 360 / count + by_hand * rng.normal(0, 1.2, count)
+        shots = render(mesh, rng.choice([-1, 1]) * angles, width, elevation, fov, up)
+        swivel, noise = rng.uniform(-1, 1, 3) * [fov / 8, 1.5, 10], int(rng.choice([0, 2, 2, 5]))
+        shots = photographed(shots, *swivel, 0, CLUTTER[number % 2] if cluttered else None, noise)
+        photos, out = shots.save(work / f"{number}", ".jpg"), work / f"out-{number}"
+        line = posed(photos, out, shots, lambda name: int(name[5:8]), int(count))
+        print(name, up, f"{count} photos at {elevation:.0f} degrees:", line[:100])
+
+
 def crops(work):
-    """The principal point is moved by 3% of the width across the axis, or by 6% each way."""
+    """The principal point is moved by 3% of the width sideways, by 6% each way, or by 5% up."""
     for number, mesh in enumerate(OBJECTS):
         shots = photographed(render(mesh, TURN, 640), roll=3)
-        for left, top in (38, 0), (76, 76):
+        for left, top in (38, 0), (76, 76), (0, 64):
             cut = shots._replace(pictures=[picture[top:, left:] for picture in shots.pictures])
             photos = cut.save(work / f"{number}-{left}", ".jpg")
             line = posed(photos, work / f"out-{number}-{left}", shots, lambda name: int(name[5:8]))
@@ -177,7 +201,7 @@ def memory(work):
 
 
 if __name__ == "__main__":
-    for part in (real, renders, crops, videos, masks, speed, colmap, memory):
+    for part in (real, renders, varied, crops, videos, masks, speed, colmap, memory):
         if part.__name__ in sys.argv:
             with tempfile.TemporaryDirectory() as folder:
                 part(Path(folder))

@@ -207,11 +207,11 @@ def _quadratic(
 def _zoom(rows: Array, tracks: Tracks, seen: Array) -> Array:
     """From a miss at depth 1 to one in the picture, so that no lens gains by shrinking it."""
     bend = rows[:, DISTORTION][tracks.view] * (seen**2).sum(axis=0)
-    return np.asarray(np.exp(rows[:, FOCAL][tracks.view] + 2 * bend))
+    return np.asarray(np.exp(rows[:, FOCAL][tracks.view] + 2 * bend.clip(-0.3, 0.3)))
 
 
 def _about(axis: int, angles: Array) -> Array:
-    """Rotations about x, y or z, by Rodrigues's formula. SciPy's take five times as long."""
+    """Rotations about x, y or z, by Rodrigues's formula, which is quicker than SciPy."""
     cross, angles = _CROSS[axis], angles[..., None, None]
     return np.asarray(np.eye(3) + np.sin(angles) * cross + (1 - np.cos(angles)) * (cross @ cross))
 

@@ -8,22 +8,7 @@ import scipy
 
 from active_vision.errors import InputError
 from active_vision.geometry import bundle
-from active_vision.geometry.bundle import (
-    ANGLE,
-    DISTANCE,
-    DISTORTION,
-    FOCAL,
-    HEIGHT,
-    PAN,
-    PITCH,
-    ROLL,
-    SHIFT,
-    Array,
-    Fit,
-    Tracks,
-    adjust,
-    errors,
-)
+from active_vision.geometry.bundle import ANGLE, FOCAL, PAN, PITCH, ROLL, SHIFT, Array, Tracks
 
 # These limits were chosen on the tuning objects of scripts/benchmark_export.py.
 _ROTATION = np.radians(0.45)  # the largest standard error accepted
@@ -73,19 +58,19 @@ def first_fit(tracks: Tracks, turn: Turn, ring: int) -> Array:
         raise InputError(f"{_UNFIXED} only {count} points last through three views. {_PLAIN}")
     steps = np.diff(tracks.place @ [1, 1j])[np.diff(tracks.point) == 0]
     rows = np.zeros((len(turn.angles), len(bundle.COLUMNS)))
-    rows[:, FOCAL], rows[:, DISTANCE] = np.log(turn.focal or 1.4), 1
+    rows[:, FOCAL], rows[:, bundle.DISTANCE] = np.log(turn.focal or 1.4), 1
     rows[:, ROLL] = roll = np.angle((steps**2).sum()) / 2  # points move across the axis
     rows[:, PAN] = np.median(tracks.place @ [np.cos(roll), np.sin(roll)]) / np.exp(rows[0, FOCAL])
     slots, few, starts = _slots(turn), _sample(tracks, _SIGHTINGS // 12), []
     for direction in (1, -1):
         rows[:, ANGLE], rows[:, PITCH] = direction * turn.angles, 0.5
-        starts.append(adjust(rows, slots, few, 1.5 * turn.pixel, steps=12))
+        starts.append(bundle.adjust(rows, slots, few, 1.5 * turn.pixel, steps=12))
     # Perspective alone tells the best from its mirror image in depth, so both are finished.
     slots, few = _slots(turn, angles=True), _sample(tracks, _SIGHTINGS // 4)
     best = min(starts, key=lambda fit: fit.cost).rows
     mirror = best * np.where(np.isin(bundle.COLUMNS, (PITCH, ANGLE)), -1, 1)
     mirror[:, FOCAL] = best[:, FOCAL] = best[0, FOCAL].clip(max=np.log(turn.focal or 4))
-    fits = [adjust(rows, slots, few, turn.pixel / 4, steps=10) for rows in (best, mirror)]
+    fits = [bundle.adjust(rows, slots, few, turn.pixel / 4, steps=10) for rows in (best, mirror)]
     rows = min(fits, key=lambda fit: fit.cost).rows
     if np.cos(rows[0, ROLL]) < (0.7 if rows[0, PITCH] < 0 else -0.7):  # the same, upside down
         rows[:, [PITCH, PAN, ANGLE]] *= -1
@@ -98,14 +83,14 @@ def calibrate(tracks: Tracks, rows: Array, turn: Turn) -> tuple[Array, list[str]
     every, notes = _sample(tracks, max(_SIGHTINGS * (turn.rings[-1] + 1), 100 * len(rows))), []
     size = np.ptp(np.quantile(every.place, [0.02, 0.98], axis=0), axis=0).max()
     for _ in range(2):
-        noise = max(float(np.median(error := errors(rows, every))), 0.05 * turn.pixel) / 4
+        noise = max(float(np.median(error := bundle.errors(rows, every))), 0.05 * turn.pixel) / 4
         tracks = every.only(error < 20 * noise)
-        rows = adjust(rows, _slots(turn, angles=True), tracks, noise).rows
+        rows = bundle.adjust(rows, _slots(turn, angles=True), tracks, noise).rows
     rows = _with_lens(rows, tracks, turn, noise)
     _check_steady(rows, every, turn, noise, size)
 
     far = size / np.exp(rows[:, FOCAL]) < _LONG_LENS
-    lens = [DISTORTION] * bool(rows[:, DISTORTION].any())
+    lens = [column for column in (bundle.DISTORTION, SHIFT) if rows[:, column].any()]
     limits = np.full(rows.shape, np.inf)
     limits[:, [PITCH, PAN, ROLL, ANGLE]] = _ROTATION
     limits[:, FOCAL] = np.where(far, _LONG_FOCAL, _FOCAL)
@@ -151,31 +136,32 @@ def _slots(turn: Turn, angles: bool = False, lens: Sequence[int] = ()) -> Array:
     slots = len(bundle.COLUMNS) * turn.rings[:, None] + bundle.COLUMNS
     if angles:
         slots[:, ANGLE] = slots.max() + 1 + np.arange(len(slots))
-    slots[np.isin(slots, slots[0, [DISTANCE, HEIGHT, ANGLE]])] = -1
+    slots[np.isin(slots, slots[0, [bundle.DISTANCE, bundle.HEIGHT, ANGLE]])] = -1
     slots[:, SHIFT] = SHIFT  # the rings were cropped alike
-    slots[:, [FOCAL] * bool(turn.focal) + list({DISTORTION, SHIFT} - {*lens})] = -1
+    slots[:, [FOCAL] * bool(turn.focal) + list({bundle.DISTORTION, SHIFT} - {*lens})] = -1
     return np.asarray(slots)
 
 
 def _with_lens(rows: Array, tracks: Tracks, turn: Turn, noise: float) -> Array:
     """Add the distortion and the shift that the pictures show, or check the user's own lens."""
-    lens = [SHIFT] if turn.focal else [DISTORTION, SHIFT]
-    free, _, spread = adjust(rows, _slots(turn._replace(focal=None), True, lens), tracks, noise, 10)
+    lens = [SHIFT] if turn.focal else [bundle.DISTORTION, SHIFT]
+    slots = _slots(turn._replace(focal=None), True, lens)
+    free, _, spread = bundle.adjust(rows, slots, tracks, noise, steps=10)
     change = free[0, FOCAL] - rows[0, FOCAL]
     if turn.focal and abs(change) > max(0.05, 6 * spread[0, FOCAL]):
         raise InputError(
             f"The pictures show {np.exp(change):.2f} times the focal length that the camera's "
             "file gives. Check that it is for this lens and zoom, or leave out --camera."
         )
-    bend = np.abs(free[:, DISTORTION])
-    bent = (bend > _BENT * spread[:, DISTORTION]).any() and bend.max() < 0.4
-    lens, least = [DISTORTION] * int(bent), _DECENTRED if turn.focal else _ROTATION
+    bend = np.abs(free[:, bundle.DISTORTION])
+    bent = (bend > _BENT * spread[:, bundle.DISTORTION]).any() and bend.max() < 0.4
+    lens, least = [bundle.DISTORTION] * int(bent), _DECENTRED if turn.focal else _ROTATION
     if abs(free[0, SHIFT]) > (least := least * np.exp(rows[0, FOCAL])):
         start = free if bent else rows
         shifted, _, spread = _jackknife(start, _slots(turn, True, [*lens, SHIFT]), tracks, noise)
         if abs(shifted[0, SHIFT]) > max(least, _SHIFTED * spread[0, SHIFT]):
             return shifted
-    return adjust(rows, _slots(turn, True, lens), tracks, noise).rows if bent else rows
+    return bundle.adjust(rows, _slots(turn, True, lens), tracks, noise).rows if bent else rows
 
 
 def _sample(tracks: Tracks, sightings: int) -> Tracks:
@@ -183,12 +169,12 @@ def _sample(tracks: Tracks, sightings: int) -> Tracks:
     return tracks.only(np.random.default_rng(0).random(len(tracks.lengths)) < chance)
 
 
-def _jackknife(rows: Array, slots: Array, tracks: Tracks, noise: float) -> Fit:
+def _jackknife(rows: Array, slots: Array, tracks: Tracks, noise: float) -> bundle.Fit:
     """Fit, and judge the fit by leaving out each part of the object in turn.
 
     Tracks on one highlight or rounded edge all err alike, so the formal errors are too hopeful.
     """
-    fit = adjust(rows, slots, tracks, noise, steps=10)
+    fit = bundle.adjust(rows, slots, tracks, noise, steps=10)
     x, y, z = bundle.cloud(rows, tracks).T
     band, sector = np.argsort(np.argsort([z, np.arctan2(y, x)])) * _CUTS // len(z)
     cells = band * _CUTS + sector
@@ -200,7 +186,7 @@ def _jackknife(rows: Array, slots: Array, tracks: Tracks, noise: float) -> Fit:
 
 def _check_steady(rows: Array, tracks: Tracks, turn: Turn, noise: float, size: float) -> None:
     """Refuse views that fit badly, or that a shaking or zooming camera would pose otherwise."""
-    error = errors(rows, tracks)[tracks.point]
+    error = bundle.errors(rows, tracks)[tracks.point]
     each = (error[tracks.view == view] for view in range(len(rows)))
     misfits = np.array([np.median(e) if len(e) > 5 else 0 for e in each]) / (_MISFIT * size)
     if misfits.max() > 1 and np.median(misfits) < 0.4:
@@ -212,8 +198,8 @@ def _check_steady(rows: Array, tracks: Tracks, turn: Turn, noise: float, size: f
         groups = np.arange(len(rows) - 1) // (1 + len(rows) // _SHAKEN)
         slots = np.full(rows.shape, -1)
         slots[1:, [FOCAL, PITCH, PAN, ANGLE]] = 4 * groups[:, None] + np.arange(4)
-        still = adjust(rows, _slots(turn), tracks, noise, steps=1)
-        shaky = adjust(rows, slots, tracks, noise, steps=5)
+        still = bundle.adjust(rows, _slots(turn), tracks, noise, steps=1)
+        shaky = bundle.adjust(rows, slots, tracks, noise, steps=5)
         turns = (bundle.poses(rows).mT @ bundle.poses(shaky.rows))[:, :3, :3]
         turns = scipy.spatial.transform.Rotation.from_matrix(turns)
         change = (turns * turns.mean().inv()).magnitude().max()

@@ -24,6 +24,7 @@ _FAINTEST = 4  # grey levels by which the object must differ from the backdrop
 _REPEAT, _REPEATS = 1.25, 4  # log odds for each view that repeats a colour, and how many count
 _DOUBT = 2.0  # log odds that a colour needs to be taken for the backdrop
 _STIR = 1.7  # times the noise, by which the outline of a round part changes
+_PASSED = 40  # grey levels by which a pixel of the table changes as the object passes over it
 _FILLED = 0.7  # of a row of the swept outline, that a round part fills
 
 
@@ -129,7 +130,7 @@ class Backdrop:
         usual, often = _pick(stack, repeats), repeats.max(axis=0) / len(stack)
         sides = self._still > 0
         sides[:, len(sides.T) // 5 : -len(sides.T) // 5] = False
-        body, sure = _round_parts(usual, often, _stirring(stack, sides), self._noise)
+        body, sure = _round_parts(stack, usual, often, _stirring(stack, sides), self._noise)
         self._round = (body & (often > 0.5)).view(np.uint8)
         passing = bins[(repeats <= len(stack) // 12) & (self._moving > 0)]
         self._odds += _log_share(_colour_bins(usual)[sure])
@@ -171,7 +172,7 @@ def _stirring(stack: list[Picture], sides: Mask) -> Bytes:
 
 
 def _round_parts(
-    usual: Picture, often: NDArray[Any], stirring: Bytes, noise: int
+    stack: list[Picture], usual: Picture, often: NDArray[Any], stirring: Bytes, noise: int
 ) -> tuple[Mask, Mask]:
     """Where the `usual` colour is the object's, and where it is surely the backdrop's.
 
@@ -205,8 +206,9 @@ def _round_parts(
     flat = cv2.morphologyEx(flat.view(np.uint8), cv2.MORPH_OPEN, _SQUARE)
     count, areas = cv2.connectedComponents(flat, connectivity=4)
     runs_on = np.bincount(areas[outside], minlength=count) > 0.1 * np.bincount(areas.ravel())
+    passed = np.max([_difference(image, usual) for image in stack], axis=0) > _PASSED
     for area in set(areas[bottom - len(often) // 50].tolist()) - {0}:
-        runs_on[area] |= not runs_on[area] and _is_table(areas == area, often, top, 2 * far.max())
+        runs_on[area] |= not runs_on[area] and _is_table(areas == area, passed, top, 2 * far.max())
     backdrop = outside | runs_on[np.asarray(areas, np.int32)] & (flat > 0)
     enclosed = (flat > 0) & ~backdrop
     # Low down, what the object only sometimes covers is likely to be the table.
@@ -224,13 +226,13 @@ def _round_parts(
     return body, ~body & (backdrop | (y > bottom))
 
 
-def _is_table(area: Mask, often: NDArray[Any], top: int, width: float) -> bool:
+def _is_table(area: Mask, passed: Mask, top: int, width: float) -> bool:
     """Whether a smooth area at the foot of the outline is a wide ellipse that things pass over."""
     hull = cv2.convexHull(cv2.findNonZero(area.view(np.uint8)))
     _, y, across, down = cv2.boundingRect(hull)
     filled = cv2.contourArea(hull) / np.prod(np.add(cv2.minAreaRect(hull)[1], 1))  # ideally pi / 4
     wide = across > max(0.6 * width, 1.05 * down)
-    return bool(wide and y > top + 9 and filled < 0.86 and np.mean(often[area] < 0.8) > 0.1)
+    return bool(wide and y > top + 9 and filled < 0.86 and passed[area].mean() > 0.1)
 
 
 def _small(picture: Picture) -> Picture:

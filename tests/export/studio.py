@@ -43,7 +43,7 @@ def speckled_box(folder):
     return folder / "box.obj"
 
 
-def render(mesh, angles, width=480, elevation=20, fov=30):
+def render(mesh, angles, width=480, elevation=20, fov=30, up=None):
     """`mesh` is a path, or a built-in object's name."""
     mesh = mesh.as_posix() if isinstance(mesh, Path) else f"builtin:{mesh}.obj"
     with tempfile.TemporaryDirectory() as folder:
@@ -51,7 +51,7 @@ def render(mesh, angles, width=480, elevation=20, fov=30):
             f'[object]\nmesh = "{mesh}"\n[sensor]\nnoise = 0.0\n'
             f"[camera]\naspect = {4 / 3}\nfov = {fov:.1f}\nelevation = {elevation:.1f}\n"
         )
-        with open_source(scene, size=width // 2) as table:
+        with open_source(scene, size=width // 2, up=up) as table:
             views, empty = [table.capture(a) for a in angles], table.capture_empty().picture
     poses = np.array([view.camera.extrinsics for view in views])
     centres, focal = np.linalg.inv(poses)[:, :3, 3], views[0].camera.intrinsics[0, 0]
