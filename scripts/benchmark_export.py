@@ -85,7 +85,7 @@ def varied(work):
         mesh = make(seed).save(work / f"{make.__name__}-{seed}.obj", width=512, shade=False)
         cases.append((mesh.stem, mesh, None))
     for number, (name, mesh, up) in enumerate(cases):
-        rng = np.random.default_rng([2, number])
+        rng = np.random.default_rng([3, number])
         count, width = rng.choice([24, 36, 36, 36, 72]), int(rng.choice([480, 640, 640, 800]))
         elevation, fov = max(0, rng.uniform(-10, 60)), rng.uniform(18, 55)
         by_hand, cluttered = rng.random(2) < 1 / 3

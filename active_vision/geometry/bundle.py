@@ -184,24 +184,23 @@ def _quadratic(
         else:  # to move a camera is to move the points the other way
             motion = matrices[..., :3].mT @ (moved - matrices) / _NUDGE
             slopes.append(_times(by_point, _times(_at(motion, tracks.view), places)))
-    by_view, slots = np.stack(slopes, axis=2), slots[:, columns]
-    # Each view's own block of the Hessian, with its gradient beside it, is added to its slots.
-    own = np.arange(slots.size).reshape(slots.shape)[tracks.view]
-    blocks = _sparse(by_view, own, slots.size, np.ones_like(tracks.view)).T
-    blocks = (blocks @ np.dstack([by_view, miss]).reshape(miss.size, -1)).reshape(*slots.shape, -1)
-    gradient = np.bincount(slots.ravel(), blocks[..., -1].ravel(), size + 1)
-    hessian = np.zeros((size + 1, size + 1))
-    np.add.at(hessian, (slots[:, :, None], slots[:, None]), blocks[..., :-1])
+    # The misses are one more column, so that the Hessian's last column is the gradient.
+    by_view = np.stack([*slopes, miss], axis=2)
+    slots = np.pad(slots[:, columns], [(0, 0), (0, 1)], constant_values=size + 1)
+    own = np.arange(slots.size).reshape(slots.shape)[tracks.view]  # each view has its own block
+    blocks = _sparse(by_view, own, slots.size, np.ones_like(tracks.view)).T @ np.vstack([*by_view])
+    hessian = np.zeros((size + 2, size + 2))
+    np.add.at(hessian, (slots[:, :, None], slots[:, None]), blocks.reshape(*slots.shape, -1))
     hessian += np.diag(1e-10 * hessian.diagonal() + 1e-3)
     # Take out what moving the points can make up for: the Schur complement.
     whitening = np.linalg.inv(np.linalg.cholesky(_normal(tracks, by_point))).mT
     by_point = _times(by_point, _at(whitening, tracks.point))
     coupling = np.einsum("ijn,ink->jnk", by_point, by_view)
-    shared = _sparse(coupling, slots[tracks.view], size + 1, tracks.lengths)
+    shared = _sparse(coupling, slots[tracks.view], size + 2, tracks.lengths)
     for first in range(0, points.size, _BLOCK):
         block = shared[first : first + _BLOCK].toarray()
         hessian -= block.T @ block
-    return (tracks.lengths - 1.5) @ np.log1p(squares), gradient[:-1], hessian[:-1, :-1]
+    return (tracks.lengths - 1.5) @ np.log1p(squares), hessian[:size, -1], hessian[:size, :size]
 
 
 def _zoom(rows: Array, tracks: Tracks, seen: Array) -> Array:

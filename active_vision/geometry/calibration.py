@@ -1,6 +1,7 @@
 """A turntable's cameras from tracks alone, or the reason why the tracks cannot fix them."""
 
 from collections.abc import Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -59,11 +60,11 @@ def first_fit(tracks: Tracks, turn: Turn, ring: int) -> Array:
     steps = np.diff(tracks.place @ [1, 1j])[np.diff(tracks.point) == 0]
     rows = np.zeros((len(turn.angles), len(bundle.COLUMNS)))
     rows[:, FOCAL], rows[:, bundle.DISTANCE] = np.log(turn.focal or 1.4), 1
-    rows[:, ROLL] = roll = np.angle((steps**2).sum()) / 2  # points move across the axis
-    rows[:, PAN] = np.median(tracks.place @ [np.cos(roll), np.sin(roll)]) / np.exp(rows[0, FOCAL])
     slots, few, starts = _slots(turn), _sample(tracks, _SIGHTINGS // 12), []
-    for direction in (1, -1):
-        rows[:, ANGLE], rows[:, PITCH] = direction * turn.angles, 0.5
+    across = np.angle((steps**2).sum()) / 2  # points move across the axis, unless seen from above
+    for roll, direction in product([across, 0] if abs(across) > 0.3 else [across], (1, -1)):
+        aside = np.median(tracks.place @ [np.cos(roll), np.sin(roll)]) / np.exp(rows[0, FOCAL])
+        rows[:, [PITCH, PAN, ROLL]], rows[:, ANGLE] = (0.5, aside, roll), direction * turn.angles
         starts.append(bundle.adjust(rows, slots, few, 1.5 * turn.pixel, steps=12))
     # Perspective alone tells the best from its mirror image in depth, so both are finished.
     slots, few = _slots(turn, angles=True), _sample(tracks, _SIGHTINGS // 4)
@@ -97,7 +98,8 @@ def calibrate(tracks: Tracks, rows: Array, turn: Turn) -> tuple[Array, list[str]
     fit = _jackknife(rows, _slots(turn, True, lens), tracks, noise)
     change = corrections(rows, turn)
     # Where the tracks are weak, angles that they do not contradict are better than their own.
-    if (fit.spread > limits / 3).any() and not turn.timed and np.ptp(change) < 4 * _ROTATION:
+    borne_out = np.ptp(change) < 4 * _ROTATION or np.median(abs(np.diff(change))) < _ROTATION / 4
+    if (fit.spread > limits / 3).any() and borne_out and not turn.timed:
         rows[:, ANGLE] -= change * directions(rows, turn)
         given = _jackknife(rows, _slots(turn, False, lens), tracks, noise)
         fit = given if given.cost < _AGREED * fit.cost else fit
@@ -144,8 +146,7 @@ def _slots(turn: Turn, angles: bool = False, lens: Sequence[int] = ()) -> Array:
 
 def _with_lens(rows: Array, tracks: Tracks, turn: Turn, noise: float) -> Array:
     """Add the distortion and the shift that the pictures show, or check the user's own lens."""
-    lens = [SHIFT] if turn.focal else [bundle.DISTORTION, SHIFT]
-    slots = _slots(turn._replace(focal=None), True, lens)
+    slots = _slots(turn._replace(focal=None), True, [SHIFT if turn.focal else bundle.DISTORTION])
     free, _, spread = bundle.adjust(rows, slots, tracks, noise, steps=10)
     change = free[0, FOCAL] - rows[0, FOCAL]
     if turn.focal and abs(change) > max(0.05, 6 * spread[0, FOCAL]):
@@ -155,13 +156,14 @@ def _with_lens(rows: Array, tracks: Tracks, turn: Turn, noise: float) -> Array:
         )
     bend = np.abs(free[:, bundle.DISTORTION])
     bent = (bend > _BENT * spread[:, bundle.DISTORTION]).any() and bend.max() < 0.4
-    lens, least = [bundle.DISTORTION] * int(bent), _DECENTRED if turn.focal else _ROTATION
-    if abs(free[0, SHIFT]) > (least := least * np.exp(rows[0, FOCAL])):
-        start = free if bent else rows
-        shifted, _, spread = _jackknife(start, _slots(turn, True, [*lens, SHIFT]), tracks, noise)
+    rows, lens = (free, [bundle.DISTORTION, SHIFT]) if bent else (rows, [SHIFT])
+    slots = _slots(turn, True, lens)
+    least = (_DECENTRED if turn.focal else _ROTATION) * np.exp(rows[0, FOCAL])
+    if abs((shifted := bundle.adjust(rows, slots, tracks, noise, steps=3).rows)[0, SHIFT]) > least:
+        shifted, _, spread = _jackknife(shifted, slots, tracks, noise)
         if abs(shifted[0, SHIFT]) > max(least, _SHIFTED * spread[0, SHIFT]):
             return shifted
-    return bundle.adjust(rows, _slots(turn, True, lens), tracks, noise).rows if bent else rows
+    return rows
 
 
 def _sample(tracks: Tracks, sightings: int) -> Tracks:
