@@ -37,7 +37,7 @@ def test_tracks_that_meet_behind_the_camera_do_not_stop_the_fit():
 
 
 def test_a_flat_object_from_above_whose_points_move_along_the_axis():
-    tracks, turn, turns = sighted(36, pitch=50, extent=[0.2, 0.005, 0.15])
+    tracks, turn, _ = sighted(36, pitch=50, extent=[0.2, 0.005, 0.15])
     broadside = tracks.total(np.cos(turn.angles[tracks.view]) ** 2) > 0.75 * tracks.lengths
     rows = calibration.first_fit(tracks.only(broadside), turn, 0)
     assert np.degrees(rows[0, [bundle.PITCH, bundle.ROLL]]) == pytest.approx([50, 0], abs=2)
