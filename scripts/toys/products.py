@@ -19,13 +19,13 @@ _PALETTE = np.array(
 )
 
 
-def random_product(seed):
+def random_product(seed, kind=None):
     random = np.random.default_rng(seed)
     colours = (random.choice(_PALETTE, 4) * random.normal(1, 0.06, (4, 3))).clip(0, 255)
     body, trim = _label(random, colours), _label(random, colours[::-1], printed=False)
     toy, size = Toy(), random.uniform
     # Cartons and cars come most often, since they change most as they turn.
-    match random.choice([*range(9), 0, 0, 4, 4, 4, 7]):
+    match random.choice([*range(9), 0, 0, 4, 4, 4, 7]) if kind is None else kind:
         case 0:  # a carton
             height = size(0.45, 1) ** 2
             toy.add(block(1, size(0.2, 0.6), height, 0.02, 1).at(z=height / 2), body)
