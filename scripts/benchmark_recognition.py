@@ -2,10 +2,10 @@
 
 ACTIVE_VISION_DATA=DIR python -m scripts.benchmark_recognition [--tuning] [naming] [stages] ...
 
-The words and the networks were fitted to products 60 to 659. The design was chosen on COIL's
-odd-numbered objects, data/meshes and the TUNING photographs, which --tuning measures. Without it,
-the figures are for other objects and other photographs. `dinov2` runs only when it is named, and
-needs torch and transformers.
+The words and the networks were fitted to products 60 to 459 and look-alikes 2000 to 3295. The
+design was chosen on COIL's odd-numbered objects, data/meshes and the TUNING photographs, which
+--tuning measures. Without it, the figures are for other objects and other photographs. `dinov2`
+runs only when it is named, and needs torch and transformers.
 """
 
 import sys

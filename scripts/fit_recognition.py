@@ -2,7 +2,8 @@
 
 python -m scripts.fit_recognition
 
-All learn from rendered products alone, before made-up backdrops. No photograph is used.
+It needs the embedding of scripts.fit_embedding. All learn from rendered objects alone,
+before made-up backdrops. No photograph is used.
 """
 
 import warnings
@@ -20,28 +21,33 @@ from sklearn.preprocessing import StandardScaler
 from active_vision.imaging.augmentation import augmented, clutter
 from active_vision.imaging.features import greyed, patches
 from active_vision.imaging.turn_masks import find_masks, repainted
-from active_vision.recognition.descriptor import FITTED, fitted, visual_words
+from active_vision.recognition.descriptor import fitted, visual_words
 from active_vision.recognition.discriminant import Discriminant
 from active_vision.recognition.verification import combined, verify
 from active_vision.recognition.views import REACH, Framing, Views, separation
-from scripts.recognition_objects import CONDITIONS, SIDE, rendered, scrap
+from scripts.recognition_objects import CONDITIONS, FITTED, LOOK_ALIKES, SIDE, rendered, scrap
 from scripts.tables import print_table
+from scripts.toys.families import MEMBERS
 
 WORDS = 512
 QUERIES = 24  # of each object
 # The seeds of each gallery's products, and how it differs from COIL-100.
 GALLERIES = [
-    (range(60, 240), ""),
-    (range(260, 420), ""),
-    (range(420, 480), "studio"),
-    (range(180, 260), "busy studio"),
-    (range(500, 660), "one colour"),
-    *((range(first, first + 40), "grey") for first in range(420, 580, 40)),
-    (range(600, 660), "format 1"),
-    (range(100, 180), "one colour, format 1"),
-    (range(60, 100), "grey, format 1"),
-    (range(300, 380), "grey studio"),
-    (range(380, 480), "studio, few views"),
+    (range(60, 220), ""),
+    (range(220, 260), "studio"),
+    (range(260, 340), "busy studio"),
+    (range(290, 390), "one colour"),
+    *((range(first, first + 35), "grey") for first in (390, 425)),
+    (range(60, 100), "grey studio"),
+    (range(100, 230), "studio, few views"),
+    (range(140, 180), "format 1"),
+    (range(180, 230), "grey, format 1"),
+    # Families of look-alikes that the embedding has not seen.
+    (range(3040, 3200), "families"),
+    (range(3200, 3264), "grey families"),
+    (range(3264, 3296), "grey families, format 1"),
+    (range(3104, 3200), "families of one colour"),
+    (range(330, 460), "vivid"),
 ]
 FOLDS = 4
 
@@ -70,6 +76,13 @@ def made_up_photos(random):
     return photos
 
 
+def vivid_photos(random):
+    """Blotches of every colour, among which any gaudy object finds something like its parts."""
+    noises = [random.integers(0, 256, (n, n, 3), np.uint8) for n in range(12, 256, 4)]
+    ways = [cv2.INTER_NEAREST, cv2.INTER_CUBIC]
+    return [cv2.resize(noise, (256, 256), interpolation=random.choice(ways)) for noise in noises]
+
+
 def in_studio(picture, mask, seed, busy):
     """Smaller, before a lit backdrop with dark corners, or a busy one, and perhaps on a platter."""
     random = np.random.default_rng(seed // 8)  # neighbours share a studio
@@ -78,8 +91,13 @@ def in_studio(picture, mask, seed, busy):
     studio = (colour * (1 - random.uniform(0, 0.6) * corners)).clip(0, 255).astype(np.uint8)
     if busy:
         studio = cv2.resize(clutter(int(random.uniform(32, SIDE)), random), mask.shape)
-    if random.random() < 0.5:
-        cv2.ellipse(studio, (64, 105), (45, 14), 0, 0, 360, [random.uniform(60, 200)] * 3, -1)
+    if random.random() < 0.75:  # a mask often includes it, and it must not vouch for a stranger
+        radius = 42 + 3 * (seed % 5)
+        rows, columns = np.indices(mask.shape)
+        out = np.hypot((columns - 64) / radius, (rows - 102) / (radius / 3))[..., None]
+        tone = random.normal(random.uniform(80, 220), 5, 3)
+        shade = tone * (1 - random.uniform(0, 0.5) * (1 - out))
+        studio = np.where(out < 1, shade.clip(0, 255).astype(np.uint8), studio)
     move = cv2.getRotationMatrix2D((64, 64), 0, random.uniform(0.6, 0.9))
     small, cover = (cv2.warpAffine(x, move, mask.shape) for x in (picture, mask.astype("f4")))
     return cv2.blendLinear(small, studio, cover, 1 - cover), cover > 0.5
@@ -104,8 +122,14 @@ def varied(seed, kind, random):
     gain = min(random.uniform(220, 275) / np.quantile(pictures[0][masks[0]], 0.97), 2)
     colours = np.eye(3) * (gain if "grey" in kind or random.random() < 0.5 else 1)
     if "one colour" in kind:  # so that a colour in common proves little
-        tint = [(1.1, 1, 0.2), (1.2, 0.4, 0.3), (1.1, 0.9, 0.6), (1, 1, 0.97)][seed % 4]
-        colours = np.outer(tint * random.normal(1, 0.025, 3), colours.mean(axis=0))
+        tints = [(1.1, 1, 0.2), (1.2, 0.4, 0.3), (1.1, 0.9, 0.6), (1, 1, 0.97)]
+        if "families" in kind:
+            tint = tints[seed // MEMBERS % 4]
+        else:
+            tint = tints[seed % 4] * random.normal(1, 0.025, 3)
+        colours = np.outer(tint, colours.mean(axis=0))
+    if kind == "vivid":
+        colours = colours @ random.permutation(2 * np.eye(3) - 1 / 3)
     zoom = random.permutation(random.uniform((0.35, 0.8), (0.8, 1)))  # thin or flat
     zoom = zoom if random.random() < 0.25 else np.ones(2)
     move, noise = np.c_[np.diag(zoom), (1 - zoom) * (SIDE - 1) / 2], random.uniform(-1, 2.5)
@@ -120,23 +144,23 @@ def varied(seed, kind, random):
 
 
 def evidence(views, picture):
-    """What the check finds: of the whole, and of that and the parts."""
+    """What the check finds: of the whole, and of the parts."""
     frame = views.framing.frame(picture)
-    restored = repainted(frame, picture, views.backdrop)
-    fit = verify(views, frame if restored is None else restored)
-    return np.float32(fit.whole), np.float32(np.append(fit.whole, fit.parts()))
+    fit = verify(views, frame, None, repainted(frame, picture, views.backdrop))
+    return np.float32(fit.whole), np.float32(fit.parts())
 
 
 def pairs(seeds, kind):
     """Each query against its own object, and against the other that the discriminant prefers."""
     random = np.random.default_rng([seeds[0], len(kind)])
     framing = Framing(blurred="format 1" in kind)
-    photos, tone = made_up_photos(random), greyed if "grey" in kind else np.asarray
+    photos = vivid_photos(random) if kind == "vivid" else made_up_photos(random)
+    tone = greyed if "grey" in kind else np.asarray
     discriminant, objects = Discriminant(visual_words), {}
     turns = {seed: list(varied(seed, kind, random)) for seed in seeds}
     for seed in seeds:
         count = random.choice([1, 2, 4, 4, 4, 4, 4, 6, 8, 8, 8, 8, 8, 8, 8, 8, 12, 12, 18, 36])
-        count = 1 + seed % 3 if "few views" in kind else count
+        count = random.choice([1, 1, 2, 3]) if "few views" in kind else count
         chosen = (np.arange(count) * 36 // count + random.choice([0, 0, 0, 2])) % 36
         pictures = [tone(turns[seed][n][0]) for n in chosen]
         masks = (
@@ -159,13 +183,20 @@ def pairs(seeds, kind):
             others = [n for n in np.argsort(-scores) if n != number]
             # In a small gallery a stranger meets an object that is nothing like it.
             rival = others[0] if random.random() < 0.8 else random.choice(others)
+            if "studio" in kind and random.random() < 0.6:  # the same table, under another object
+                rival = next(n for n in others if seeds[n] // 8 == seed // 8)
             lead = scores[number] - scores[others[0]]
             for name in (seed, seeds[rival]):
                 yield *evidence(objects[name], picture), name == seed, condition, seed, lead
         empty = np.full_like(picture, turns[seed][0][0][5, 5])
         if "studio" in kind:
             empty = in_studio(empty, mask & False, seed, "busy" in kind)[0]
-        for nothing, condition in ((scrap(photos, random), "Clutter"), (empty, "Clean")):
+        nothings = [
+            scrap(photos, random),
+            empty,
+            *(retaken(empty, random) for _ in range(2 * ("studio" in kind))),
+        ]
+        for nothing, condition in zip(nothings, ["Clutter", *["Clean"] * 3], strict=False):
             yield *evidence(objects[seed], tone(nothing)), False, condition, seed, np.nan
 
 
@@ -183,7 +214,7 @@ def fit_network(question, evidence, truth, weights, seeds, width):
     for fold, (learnt, left) in enumerate(GroupKFold(FOLDS).split(rows, groups=seeds)):
         learnt = learnt[weights[learnt] > 0]
         member = MLPClassifier(
-            [width], "tanh", alpha=0.03, max_iter=4 + width // 7, random_state=fold
+            [width], "tanh", alpha=0.03, max_iter=10 + width // 20, random_state=fold
         )
         member.set_params(warm_start=True, batch_size=256)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
@@ -199,18 +230,20 @@ def fit_network(question, evidence, truth, weights, seeds, width):
     return held_out, {f"{question}_inner": layers[0], f"{question}_outer": layers[1]}
 
 
-def fit_check(whole, both, same, conditions, seeds, leads, kinds):
+def fit_check(whole, parts, same, conditions, seeds, leads, kinds):
     """Each pair's cross-validated odds, and the arrays that give them."""
     covered, even = np.isin(conditions, ["10% hidden", "30% hidden", "Clutter"]), np.ones(len(same))
     # A wrong name is worse than none, where nothing is covered and the views are 60 degrees apart.
     costs = np.where(~same & ~covered & (whole[:, -1] <= 30), 3.0, 1.0)
+    # A signature tells less within a made-up family than among real look-alikes.
+    family, lenient = seeds >= LOOK_ALIKES, np.where(~same & covered, 0.4, 1)
     odds, networks = zip(
-        fit_network("whole", whole, same, ~covered * costs, seeds, 6),
-        fit_network("parts", both, same, costs, seeds, 64),
-        fit_network("covered", both, covered, even, seeds, 16),
+        fit_network("whole", whole, same, ~covered * costs * np.where(family, 0.1, 1), seeds, 6),
+        fit_network("parts", parts, same, lenient * costs * np.where(family, 0.5, 1), seeds, 64),
+        fit_network("covered", parts, covered, even, seeds, 16),
         strict=True,
     )
-    total = combined(*odds, both)[:, None]
+    total = combined(*odds)[:, None]
     # The other galleries are made to be hard, and would leave ordinary answers too unsure.
     platt = LogisticRegression(fit_intercept=False).fit(
         total, same, costs * np.isin(kinds, ["", "studio"])
@@ -230,10 +263,10 @@ def save(**arrays):
 if __name__ == "__main__":
     words = learn_words()
     save(words=words)
-    parts = Parallel(-1)(delayed(gather)(*gallery) for gallery in GALLERIES)
-    whole, both, same, conditions, seeds, leads = map(np.concatenate, zip(*parts, strict=True))
-    kinds = np.repeat([kind for _, kind in GALLERIES], [len(part[0]) for part in parts])
-    odds, arrays = fit_check(whole, both, same, conditions, seeds, leads, kinds)
+    found = Parallel(-1)(delayed(gather)(*gallery) for gallery in GALLERIES)
+    whole, parts, same, conditions, seeds, leads = map(np.concatenate, zip(*found, strict=True))
+    kinds = np.repeat([kind for _, kind in GALLERIES], [len(each[0]) for each in found])
+    odds, arrays = fit_check(whole, parts, same, conditions, seeds, leads, kinds)
     save(words=words, **arrays)
     right = (odds > 0) == same
     table = [

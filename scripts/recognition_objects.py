@@ -11,10 +11,13 @@ import cv2
 import numpy as np
 from joblib import Memory
 
-from active_vision import open_source
+from active_vision import open_source, recognition
+from scripts.toys.families import MEMBERS, look_alike
 from scripts.toys.products import random_product
 
+FITTED = Path(recognition.__file__).with_name("fitted.npz")
 SIDE = 128
+LOOK_ALIKES = 2000  # seeds from here on give families of look-alikes
 SCENE = """
 object = {{ mesh = "{mesh}", turn = {turn} }}
 camera = {{ elevation = {elevation} }}
@@ -30,11 +33,13 @@ specular = {specular}
 
 @Memory(Path(tempfile.gettempdir(), "active-vision-views"), verbose=0).cache
 def rendered(source, views=36):
-    """A mesh file, or the product with this seed, on black under a light of its own."""
-    random = np.random.default_rng(source if isinstance(source, int) else 0)
+    """A mesh file, or the product with this seed, on black under its own or its family's light."""
+    seed = source if isinstance(source, int) else 0
+    random = np.random.default_rng(seed if seed < LOOK_ALIKES else seed - seed % MEMBERS)
     with tempfile.TemporaryDirectory() as folder:
         if isinstance(source, int):
-            source = random_product(source).save(Path(folder, "it.obj"), width=256, shade=False)
+            toy = random_product(seed) if seed < LOOK_ALIKES else look_alike(seed)
+            source = toy.save(Path(folder, "it.obj"), width=256, shade=False)
         ambient, scene = random.uniform(0.2, 0.45), Path(folder, "it.toml")
         settings = {"turn": random.choice([0, 0, 90, 20]), "elevation": random.uniform(15, 25)}
         settings |= {"azimuth": random.uniform(-30, 30), "specular": random.uniform(0, 0.25)}
@@ -43,6 +48,7 @@ def rendered(source, views=36):
         with open_source(scene, size=96) as table:
             taken = [table.capture(360 * n / views) for n in range(views)]
     each = random.random() < 0.7  # COIL scales each view to fill the picture; a camera does not
+    random = random if seed < LOOK_ALIKES else np.random.default_rng(seed)
     whole = np.any([view.mask for view in taken], axis=0)
     pairs = [_framed(view, view.mask if each else whole, random) for view in taken]
     return tuple(map(np.array, zip(*pairs, strict=True)))

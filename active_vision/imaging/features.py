@@ -1,6 +1,6 @@
 """Local features of a small picture of 8-bit RGB. Most are ratios, which exposure hardly changes.
 
-Recognition is fitted to these: after a change, run scripts/fit_recognition.py.
+Recognition is fitted to these: after a change, run scripts/fit_embedding.py and fit_recognition.py.
 """
 
 from collections.abc import Callable
@@ -19,15 +19,11 @@ LUMINANCE_CHROMA = np.array([BT601, *OPPONENTS[1:]])
 # The 15 slowest cosines on a patch of 6 x 6. The first gives its mean.
 _WAVES = np.cos(np.pi * np.outer(range(6), np.arange(6) + 0.5) / 6) / np.c_[[6] + [18**0.5] * 5]
 _COSINES = np.array([np.kron(_WAVES[i], _WAVES[j]) for i in range(5) for j in range(5 - i)], "f4")
-LEVEL = 0.3  # the weight of that mean, which changes with the exposure
-PATTERN, COLOUR = slice(1, 15), [15, 18]  # where a patch has these
-# Shares 32 fine bins among 12 smooth ones.
-_POOL = np.exp(-0.3 * np.square(np.arange(32) - np.linspace(1, 30, 12)[:, None])).astype("f4")
 
 
-def planes(frame: Picture, gain: float = 1.0) -> Any:
+def planes(frame: Picture) -> Any:
     """Brightness, raised so that noise in the dark makes no pattern, and two opponent colours."""
-    level, u, v = cv2.split(cv2.transform(frame.astype("f4"), OPPONENTS / gain))
+    level, u, v = cv2.split(cv2.transform(frame.astype("f4"), OPPONENTS))
     return level + 20, u, v
 
 
@@ -44,7 +40,7 @@ def patches(frame: Picture) -> Image:
     logs = cv2.copyMakeBorder(np.log(level), 2, 2, 2, 2, cv2.BORDER_REPLICATE)
     windows = sliding_window_view(logs, (6, 6))[::2, ::2].transpose(2, 3, 0, 1)
     shape = _COSINES @ windows.reshape(36, -1)
-    shape[0] *= LEVEL
+    shape[0] *= 0.3  # the mean counts for little, since it changes with the exposure
     shape[1:] /= np.linalg.norm(shape[1:], axis=0) + 0.1  # so that a faint pattern counts too
     level, u, v = map(halved, (level, u, v))
     scale = 4 / (level + 0.5 * cv2.magnitude(u, v))
@@ -56,25 +52,11 @@ def patches(frame: Picture) -> Image:
     return np.vstack([shape, colour]).T
 
 
-def pixel_bins(frame: Picture, gain: float) -> Any:
-    """Each pixel's bin in three tables of 32 x 32: its colour, its slope and its curvature."""
-    level, u, v = planes(frame, gain)
-    logs = np.log(level)
-    bends = (cv2.Sobel(logs, -1, d, 2 - d, ksize=1) for d in (2, 0))
-    values, knee = np.array([u, v, *slopes(logs), *bends]), 0.5 * level + cv2.magnitude(u, v)
-    values[:2] /= knee
-    values[2:] /= np.abs(values[2:]) + 0.07
-    first, second = (16 + 15.9 * values).astype(np.int16).reshape(3, 2, -1).swapaxes(0, 1)
-    return 32 * first + second + np.array([[0], [2048], [4096]], np.int16)
-
-
-def histograms(bins: Any, mask: Mask) -> Image:
-    """Three rows of unit length, each for the upper and then the lower half of a mask's pixels."""
-    chosen = bins.compress(mask.repeat(2, 0).repeat(2, 1).ravel(), 1)
-    chosen[:, chosen.shape[1] // 2 :] += 1024
-    counts = np.bincount(chosen.ravel(), minlength=6144).astype("f4").reshape(6, 32, 32)
-    pooled = (_POOL @ counts @ _POOL.T).reshape(3, -1)
-    return np.asarray(np.sqrt(pooled / (pooled.sum(axis=1, keepdims=True) + 1)))
+def tones(frame: Picture, side: int) -> Image:
+    """A row for each of side x side cells: the log of its brightness, and two of chromaticity."""
+    level, u, v = planes(cv2.resize(frame, (side, side), interpolation=cv2.INTER_AREA))
+    scale = 4 / (level + 0.5 * cv2.magnitude(u, v))
+    return np.dstack([np.log(level), u * scale, v * scale]).reshape(-1, 3)
 
 
 def thumbnail(frame: Picture) -> Image:

@@ -66,13 +66,8 @@ class Look:
     def fit(self, views: Views) -> Fit:
         if views not in self.fits:
             frame, allowed = self.frames[views.framing]
-            # Putting the enrolled backdrop back restores the outline. It spoils an object that
-            # has the new backdrop's colour, so the picture may be tried as it is too.
             restored = repainted(frame, views.framing.cut(self.picture), views.backdrop)
-            fits = [verify(views, frame if restored is None else restored, allowed)]
-            if restored is not None and fits[0].odds < MOST_ODDS / 2:
-                fits.append(verify(views, frame, allowed))
-            self.fits[views] = max(fits, key=lambda fit: fit.odds)
+            self.fits[views] = verify(views, frame, allowed, restored)
         return self.fits[views]
 
 

@@ -13,16 +13,12 @@ from active_vision.recognition.views import GRID
 
 Descriptor = Callable[[Picture], ArrayLike]  # from a frame to a row of numbers
 
-FITTED = Path(__file__).with_name("fitted.npz")  # written by scripts/fit_recognition.py
-_CENTRAL = np.exp(
-    -2 * np.square(np.mgrid[-1 : 1 : GRID * 1j, -1 : 1 : GRID * 1j]).sum(axis=0)
-).reshape(2, -1)
-
 
 @cache
-def fitted() -> dict[str, Image]:
-    with np.load(FITTED) as arrays:
-        return dict(arrays)
+def fitted(name: str = "fitted") -> dict[str, Image]:
+    """The arrays that scripts/fit_recognition.py wrote, or for "embedding", fit_embedding.py."""
+    with np.load(Path(__file__).with_name(f"{name}.npz")) as arrays:
+        return {key: array.astype(np.float32) for key, array in arrays.items()}
 
 
 def nearest(points: Image, others: Image) -> NDArray[np.intp]:
@@ -39,6 +35,7 @@ def visual_words(frame: Picture) -> Image:
 
     Words count less towards the rim, or a backdrop's would drown those of a thin object.
     """
-    words = fitted()["words"]
-    halves = zip(nearest(patches(frame), words).reshape(2, -1), _CENTRAL, strict=True)
-    return np.concatenate([np.sqrt(np.bincount(*half, len(words)), dtype="f4") for half in halves])
+    words, bell = fitted()["words"], np.exp(-2 * np.linspace(-1, 1, GRID) ** 2)
+    numbers, weights = nearest(patches(frame), words), np.outer(bell, bell).ravel()
+    numbers[len(numbers) // 2 :] += len(words)
+    return np.sqrt(np.bincount(numbers, weights, 2 * len(words)), dtype=np.float32)

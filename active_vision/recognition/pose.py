@@ -5,10 +5,11 @@ robust projection finds those that something else covers (Leonardis and Bischof,
 are tangent distances (Simard et al., 1993), so that a small shift or zoom is not taken for a turn.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from active_vision.imaging.features import grown, halved, slopes, thumbnail
@@ -23,21 +24,6 @@ MAX_RANK = 40
 TOLERANCE = 0.07  # of full scale: a smaller difference from an enrolled pixel is no mismatch
 LEAST_ERROR = 0.0013**2 * 3 * GRID**2  # rounding and sensor noise
 RESOLUTION = 10  # degrees within which two angles are one answer
-
-_SHIFTS = [(y, x) for y in (0, -1, 1, -2, 2) for x in (0, -1, 1, -2, 2)]
-_LINES = (np.array(_SHIFTS)[..., None] + np.arange(0, GRID, 2)).clip(0, GRID - 1)
-_SHIFTED = GRID * _LINES[:, 0, :, None] + _LINES[:, 1, None]  # every second pixel, after each
-_DOWN, _ACROSS = np.indices((GRID, GRID), np.float32) * 2 / (GRID - 1) - 1
-
-
-class Sighting(NamedTuple):
-    """Where a thumbnail may show an object."""
-
-    view: int  # the enrolled view that is most like it
-    gain: float  # how many times brighter it is than that view
-    backdrop: float  # the share of that view's backdrop which is still there
-    area: Mask  # (GRID, GRID): where the object would be, if nothing hid it
-    visible: Mask  # the pixels to compare
 
 
 class PoseCurve:
@@ -62,10 +48,6 @@ class PoseCurve:
         self.remoteness: Vector = separation(DEGREES[:, None], angles).min(axis=1)
         self.masks = np.array([halved(mask * np.uint8(255)) > 127 for mask in views.masks])
         self._swept = grown(self.masks.any(axis=0), 1)
-        bare = ~np.array([grown(mask, 1) for mask in self.masks])[:, None]
-        # The enrolled backdrop, wherever a view shows it.
-        self._bare = bare.any(axis=(0, 1))
-        self._plate = (thumbnails * bare).sum(axis=0) / np.maximum(bare.sum(axis=0), 1)
         # The first search is coarse: a view for each 5 degrees, and every second pixel.
         self._searched = np.unique(views.angles // 5, return_index=True)[1]
         self._coarse = thumbnails[self._searched, :, ::2, ::2].reshape(len(self._searched), 3, -1)
@@ -77,18 +59,21 @@ class PoseCurve:
 
     def shift(self, seen: Image) -> tuple[int, int]:
         """The pixels, down and right, by which the object in a thumbnail is out of place."""
-        moved = seen.reshape(3, -1).take(_SHIFTED, 1).swapaxes(0, 1).reshape(len(_SHIFTS), 3, -1)
-        return _SHIFTS[self._search(moved, [self._search(moved[:1])[0]])[0]]
+        padded = np.array([cv2.copyMakeBorder(x, 2, 2, 2, 2, cv2.BORDER_REPLICATE) for x in seen])
+        windows = sliding_window_view(padded, seen.shape)[..., ::2, ::2].reshape(25, 3, -1)
+        down, right = divmod(self._search(windows, [self._search(windows[12:13])[0]])[0], 5)
+        return down - 2, right - 2
 
-    def sight(self, seen: Image, allowed: Mask | None = None) -> Sighting:
-        """Find the object's visible pixels in a thumbnail, among those that are `allowed`."""
+    def sight(self, seen: Image, allowed: Mask | None = None) -> tuple[int, float, float, Mask]:
+        """The view most like a thumbnail, how many times brighter the thumbnail is, the share of
+        that view's backdrop which is still there, and the object's visible, `allowed` pixels."""
         found, gain, backdrop = self._search(seen[:, ::2, ::2].reshape(1, 3, -1))
         view = int(self._searched[found])
         # Before the enrolled backdrop the outline counts too. Before another it is a mixture.
         region = self._swept if backdrop > 0.5 else grown(self.masks[view], -1)
         region = region if allowed is None else region & grown(allowed, -1)
         if not region.any():
-            return Sighting(view, gain, backdrop, region, region)
+            return view, gain, backdrop, region
         _, outliers = self._space.robust_transform(
             seen.ravel(),
             np.tile(~region.ravel(), 3),
@@ -98,16 +83,14 @@ class PoseCurve:
         )
         # What hides an object is broad. A thin line of outliers is an edge that has moved.
         hidden = grown(grown(outliers.reshape(seen.shape).any(axis=0), -1), 2)
-        bare = self._bare & (np.square(seen / gain - self._plate).sum(axis=0) < TOLERANCE**2)
-        area = region & ~bare if backdrop > 0.5 else self.masks[view]
-        return Sighting(view, gain, backdrop, area, region & ~hidden)
+        return view, gain, backdrop, region & ~hidden
 
     def distances(self, seen: Image, visible: Mask) -> tuple[Vector, Vector]:
         """At each whole degree: the squared distance over these pixels, and their `error`."""
         right, down = (s.transpose(2, 0, 1) for s in slopes(cv2.merge(list(seen))))
-        lift = np.zeros_like(seen)
+        lift, ramp = np.zeros_like(seen), np.linspace(-1, 1, GRID, dtype=np.float32)
         lift[0] = 1  # of the black level
-        own = np.reshape([right, down, right * _ACROSS + down * _DOWN, lift, seen], (5, -1))
+        own = np.reshape([right, down, right * ramp + down * ramp[:, None], lift, seen], (5, -1))
         rows = np.vstack([own, self._space.components_]).compress(np.tile(visible.ravel(), 3), 1)
         gram = (rows @ rows.T).astype(np.float64)
         # What is left of the picture and of the basis, once the four tangents are taken out.
@@ -132,7 +115,7 @@ class PoseCurve:
         fits = 1 / (1 + np.square(seen / gains[:, None, None] - views).sum(axis=1) / TOLERANCE**2)
         # A pixel of the object should match. One of the backdrop may, but need not.
         scores = np.where(inside, 2 * fits - 0.6, fits).sum(axis=1)
-        scores[0] += 8 * (len(seen) > 1)  # a shift must clearly be better than none
+        scores[len(seen) // 2] += 8 * (len(seen) > 1)  # a shift must clearly be better than none
         best = scores.argmax()
         backdrop = ((fits > 0.5) & ~inside).sum(axis=1) / np.maximum((~inside).sum(axis=1), 1)
         return int(best), float(gains[best]), float(backdrop[best])

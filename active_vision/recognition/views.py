@@ -95,8 +95,10 @@ class Views:
 
     @cached_property
     def backdrop(self) -> Any:
-        """The median colour round the object."""
-        return np.median(self.frames[0][~self.masks[0] | self.masks[0].all()], axis=0)
+        """The median colour of the top and the sides, which a poor mask cannot falsify."""
+        return np.median(
+            [self.frames[:, 0], self.frames[:, :, 0], self.frames[:, :, -1]], (0, 1, 2)
+        )
 
     @cached_property
     def clutter(self) -> float:

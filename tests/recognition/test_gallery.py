@@ -174,7 +174,7 @@ def test_bad_input_changes_nothing(name, pictures, angles, cause):
 
 
 @pytest.mark.parametrize(
-    ("folder", "scale", "least"), [("coil-100", 5, 0.99), ("coil-20", 1, 0.96)]
+    ("folder", "scale", "least"), [("coil-100", 5, 0.99), ("coil-20", 1, 0.98)]
 )
 def test_real_objects(shared, folder, scale, least):
     from active_vision.turntables.recorded import read_picture
