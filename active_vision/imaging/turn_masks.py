@@ -11,6 +11,7 @@ from active_vision.imaging.masks import moving_pixels, object_masks
 from active_vision.imaging.pictures import Mask, Picture, as_rgb8, shrink
 
 SIZE = 256  # pixels along the longer side of a mask, at most
+_SPECK = 64  # pixels of such a mask, which would be four of a gallery's frame
 PLAIN = 12  # grey levels within which a backdrop counts as one colour
 
 
@@ -19,7 +20,9 @@ def find_masks(turn: Sequence[Picture]) -> list[Mask]:
     shape = shrink(turn[0], SIZE).shape[1::-1]
     small = [as_rgb8(cv2.resize(picture, shape, interpolation=cv2.INTER_AREA)) for picture in turn]
     masks: Any = np.array(object_masks(small))
-    # One view, or an object that looks the same all round, shows too little motion to go by.
+    if len(turn) == 1 or masks.sum(axis=(1, 2)).max() < _SPECK:
+        masks[:] = False  # nothing moved, and what was found is noise
+    # An object that looks the same all round shows too little motion to go by.
     _, _, width, height = cv2.boundingRect(masks.any(axis=0).view(np.uint8))
     still = masks.sum(axis=(1, 2)).min() <= width * height / 8
     # One that sweeps the whole picture leaves no backdrop to learn from, and its masks swell.

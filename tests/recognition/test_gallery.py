@@ -209,3 +209,12 @@ def test_real_objects_of_one_colour_are_told_apart(shared):
         for view in range(2, 72, 7)
     ]
     assert np.mean(right) >= 0.98
+
+
+@pytest.mark.parametrize("angles", [[0], [200], [200, 200.01]])
+@pytest.mark.parametrize("scene", ["duck", "gear"])
+def test_views_that_show_no_motion_are_enrolled(scene, angles):
+    gallery = Gallery()
+    with open_source(scene) as table:
+        gallery.enroll(scene, [table.capture(angle).picture for angle in angles], angles)
+        assert gallery.recognize(table.capture(angles[0] + 3).picture).name == scene

@@ -35,7 +35,11 @@ def test_a_loaded_gallery_answers_and_learns_as_before(gallery, turn, shot, tmp_
         each.enroll("toadstool", *turn("toadstool", 8))
     assert loaded.names == gallery.names
     for scene in ("duck", "gear", "toadstool", "twin-a"):
-        assert loaded.recognize(shot(scene, 20)) == gallery.recognize(shot(scene, 20))
+        found, before = (each.recognize(shot(scene, 20)) for each in (loaded, gallery))
+        assert (found.name, found.angle) == (before.name, before.angle)
+        # These come from float32 sums, whose last bit varies between the two.
+        assert found.confidence == pytest.approx(before.confidence, abs=1e-6)
+        assert found.candidates == pytest.approx(before.candidates, abs=1e-6)
     assert loaded.recognize(shot("toadstool", 20)).name == "toadstool"
 
 
