@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from active_vision.errors import InputError
 
-PathLike = str | os.PathLike[str]
+type PathLike = str | os.PathLike[str]
 
 
 @contextmanager

@@ -40,7 +40,7 @@ def measure(*words, folder=None):
                 family = [process, *process.children(recursive=True)]
                 held.append(sum(member.memory_info().rss for member in family) / 1e6)
                 process.wait(0.1)
-            except (psutil.NoSuchProcess, psutil.TimeoutExpired):
+            except psutil.NoSuchProcess, psutil.TimeoutExpired:
                 continue
         seconds = time.perf_counter() - began
     if process.returncode:

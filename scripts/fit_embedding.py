@@ -74,7 +74,7 @@ class Lessons:
         frame = frame.clip(0, 255) + (1 - cover[..., None]) * np.float32(backdrop).clip(0, 255)
         if change in (4, 5):
             centre, reach = random.integers(16, 48, 2), random.integers(5, 17, 2)
-            part = tuple(map(slice, centre - reach, centre + reach))
+            part = tuple(map(slice, centre - reach, centre + reach, strict=True))
             frame[part], cover[part] = random.choice(self.scenes)[part], 0
         if query and random.random() < 0.5:
             frame *= random.uniform(0.6, 1.3)

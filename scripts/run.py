@@ -1,7 +1,7 @@
 """Run active-vision, or its tests, from a clone. It builds its own environment in .venv.
 
-python3.11 scripts/run.py demo    any active-vision command, with its options
-python3.11 scripts/run.py test    the tests; further words go to pytest
+python scripts/run.py demo    any active-vision command, with its options
+python scripts/run.py test    the tests; further words go to pytest
 
 It installs the versions in constraints.txt, so that these commands give the same result next year.
 """
@@ -19,26 +19,35 @@ CONSTRAINTS = ROOT / "constraints.txt"
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 
+# Left to itself, pip builds PyBullet without NumPy and with -O2, and it then draws half as fast.
+PYBULLET = ["--no-build-isolation", "pybullet"]
+FLAGS = {"CXXFLAGS": "-O3 -DNDEBUG"}
+STEPS = {
+    "base": (["--editable", ".", "setuptools"], "a minute"),
+    "simulator": (PYBULLET, "a few minutes, because PyBullet has to be compiled"),
+    "test": (["--editable", ".[test]"], "a minute"),
+}
 
-def install(extras: str) -> None:
-    """Install the project, unless that was done for these very requirements."""
-    stamp = ENVIRONMENT / f"installed{extras}"
+
+def install(step: str) -> None:
+    """Take one of the steps, unless that was done for these very requirements."""
+    stamp, (words, wait) = ENVIRONMENT / f"installed-{step}", STEPS[step]
     wanted = (ROOT / "pyproject.toml").read_bytes() + CONSTRAINTS.read_bytes()
     if stamp.exists() and stamp.read_bytes() == wanted:
         return
-    wait = "a minute, or several if PyBullet has to be compiled" if extras else "a minute"
     print(f"Installing into {ENVIRONMENT}. The first time, it takes {wait}.", file=sys.stderr)
-    command = [PYTHON, "-m", "pip", "install", "--quiet", "--editable", f".{extras}"]
+    command = [PYTHON, "-m", "pip", "install", "--quiet", *words]
     # Unlike pip's option, these reach the build tools too. A URI, because pip splits at spaces.
-    pinned = dict.fromkeys(["PIP_CONSTRAINT", "PIP_BUILD_CONSTRAINT"], CONSTRAINTS.as_uri())
+    names = ["PIP_CONSTRAINT"] if words is PYBULLET else ["PIP_CONSTRAINT", "PIP_BUILD_CONSTRAINT"]
+    pinned = dict.fromkeys(names, CONSTRAINTS.as_uri())
     ours = not ENVIRONMENT.exists()
     try:
         if not PYTHON.exists():
             venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
-        subprocess.check_call(command, cwd=ROOT, env=os.environ | pinned, stdout=sys.stderr)
+        subprocess.check_call(command, cwd=ROOT, env=FLAGS | os.environ | pinned, stdout=sys.stderr)
         stamp.write_bytes(wanted)
     except subprocess.CalledProcessError:
-        sys.exit("The install failed. If PyBullet did not compile, see Installing in the README.")
+        sys.exit("The install failed. See Installing in the README for what it needs.")
     except KeyboardInterrupt:
         sys.exit(130)
     finally:
@@ -47,10 +56,14 @@ def install(extras: str) -> None:
 
 
 def main(words: list[str]) -> NoReturn:
+    install("base")
+    if words[:1] in (["demo"], ["test"]):
+        install("simulator")
     if words[:1] == ["test"]:
-        install("[test]")
-        sys.exit(subprocess.call([PYTHON, "-m", "pytest", "-n", "auto", *words[1:]], cwd=ROOT))
-    install("[simulator]" if words[:1] == ["demo"] else "")
+        install("test")
+        # Many tests wait for a simulated motor, so there are more workers than cores.
+        workers = str(min(2 * (os.cpu_count() or 1) - 1, 8))
+        sys.exit(subprocess.call([PYTHON, "-m", "pytest", "-n", workers, *words[1:]], cwd=ROOT))
     command = [str(PYTHON), "-m", "active_vision", *words]
     if os.name == "nt":
         sys.exit(subprocess.call(command))

@@ -1,6 +1,6 @@
 """Each kind of source, once, through the command line, where our calls may not be deprecated.
 
-.ci/versions runs this file by itself against the installed wheel, so it imports no other test.
+.ci/wheel runs this file by itself against the installed wheel, so it imports no other test.
 """
 
 import json
@@ -144,8 +144,8 @@ def test_the_simulated_rig(tmp_path):
 
 
 @pytest.mark.skipif(bool(find_spec("pybullet")), reason="is for an install without PyBullet")
-def test_a_scene_without_pybullet_names_the_extra():
-    assert ".[simulator]" in run("explore", "duck", status=2).stderr
+def test_a_scene_without_pybullet_says_how_to_get_it():
+    assert "isolation pybullet" in run("explore", "duck", status=2).stderr
 
 
 @pytest.mark.skipif(not find_spec("sklearn"), reason="needs scikit-learn")

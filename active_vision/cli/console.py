@@ -66,7 +66,7 @@ def progress(
 @contextmanager
 def working_on(
     source: str, opening: dict[str, Any], verb: str, total: float | None = None
-) -> Iterator[tuple["Turntable", Callable[..., None]]]:
+) -> Iterator[tuple[Turntable, Callable[..., None]]]:
     """Open a source and show progress. Yields the table, and the `update` of `progress`."""
     from active_vision import open_source
 

@@ -76,13 +76,13 @@ def explore(
 
         captures: Sequence[Capture] = ()  # with those of a resumed run
 
-        def on_start(explorer: "Explorer") -> None:
+        def on_start(explorer: Explorer) -> None:
             nonlocal captures
             captures = explorer.scan.captures
             if page:
                 page.watch(explorer)
 
-        def on_capture(capture: "Capture", view: "View") -> None:
+        def on_capture(capture: Capture, view: View) -> None:
             update(len(captures), label=f"{capture.angle:5.1f}°  residual {capture.residual:.3f}")
             if page:
                 page(capture, view)

@@ -9,7 +9,7 @@ from click import Context, Parameter, argument, command, option
 
 from active_vision.errors import InputError
 
-Decorator = Callable[[Callable[..., Any]], Any]
+type Decorator = Callable[[Callable[..., Any]], Any]
 
 
 def _read_numbers(context: Context, option: Parameter, text: str | None) -> Any:
@@ -97,7 +97,7 @@ def _read_crop(text: str) -> Any:
 
     try:
         return text if text == "auto" else Crop(*map(int, text.split(",")))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(
             f"--crop is {text!r}; give auto, or X,Y,WIDTH,HEIGHT in whole pixels."
         ) from None

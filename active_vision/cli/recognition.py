@@ -130,7 +130,7 @@ def identify(
         print(f"\n{result}\nReport: {report}")
 
 
-def _cells(match: "Match") -> list[str]:
+def _cells(match: Match) -> list[str]:
     return [match.name_text, match.confidence_text, match.angle_text]
 
 

@@ -76,7 +76,7 @@ def exploration(
         raise RunError(f"These sources failed, and the rest were judged: {', '.join(failures)}")
 
 
-def _show(claims: list["Claim"], report: Path, as_json: bool, **more: Any) -> None:
+def _show(claims: list[Claim], report: Path, as_json: bool, **more: Any) -> None:
     from active_vision.report.papers import claims_table
 
     if as_json:

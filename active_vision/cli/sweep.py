@@ -72,11 +72,11 @@ def sweep(
         _run(sources, plan, folder, as_json, **how)
 
 
-def _run(sources: Sequence[str], plan: "Plan", folder: Path, as_json: bool, **how: Any) -> None:
+def _run(sources: Sequence[str], plan: Plan, folder: Path, as_json: bool, **how: Any) -> None:
     from active_vision.studies.sweep import sweep
 
     @cache
-    def report() -> "SweepReport":
+    def report() -> SweepReport:
         """Made on first use, so that the workers do not wait for Matplotlib to load."""
         from active_vision.report.sweep import SweepReport
 
@@ -85,7 +85,7 @@ def _run(sources: Sequence[str], plan: "Plan", folder: Path, as_json: bool, **ho
     finished = []
     with progress("Sweeping", len(set(sources))) as update:
 
-        def on_source(source: str, study: "ObjectStudy | None") -> None:
+        def on_source(source: str, study: ObjectStudy | None) -> None:
             finished.append(source)
             update(len(finished))
             if study:

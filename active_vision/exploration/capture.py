@@ -13,7 +13,7 @@ from active_vision.geometry import Pose
 from active_vision.imaging.pictures import Image
 from active_vision.turntables import View
 
-FeatureMap = Callable[[Image], ArrayLike]
+type FeatureMap = Callable[[Image], ArrayLike]
 
 
 @dataclass(slots=True)

@@ -76,7 +76,7 @@ class Journal:
         for number in range(len(self.entries)):
             self._write_entry(folder, number)
 
-    def open(self, run_folder: PathLike, resume: bool) -> "Journal":
+    def open(self, run_folder: PathLike, resume: bool) -> Journal:
         """This journal, kept in that folder from now on; or the one there, to be resumed."""
         folder = Path(run_folder)
         if resume and folder.is_dir() and not is_blank(folder, *BEGINNINGS):

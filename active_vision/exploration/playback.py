@@ -115,6 +115,6 @@ class Playback:
 
 def snapped(angles: ArrayLike, marks: Sequence[float], within: float) -> list[float]:
     """Each angle gives way to a mark that is less than `within` degrees from it."""
-    apart = abs(shorter_turn(np.subtract.outer(angles, marks)))
+    apart = abs(shorter_turn(np.asarray(angles)[..., None] - np.array(marks)))
     nearest = np.take(marks, apart.argmin(axis=1)) % 360
     return list(dict.fromkeys(np.where(apart.min(axis=1) < within, nearest, angles).tolist()))

@@ -75,7 +75,7 @@ def _step_round(offered: Vector, taken: Vector, max_gap: float) -> list[int]:
             stop = max(following, beyond - 1)
             if stop == len(twice) or (here := twice[stop]) > end - HAIR:
                 break
-            chosen.append(stop % len(offered))
+            chosen.append(int(stop % len(offered)))
     return chosen
 
 

@@ -22,7 +22,7 @@ class Spool:
         self._seeking = threading.Lock()
         weakref.finalize(self, self._file.close)
 
-    def put(self, array: NDArray[Any]) -> "Spooled":
+    def put(self, array: NDArray[Any]) -> Spooled:
         with self._seeking:
             place = self._file.seek(0, 2)
             self._file.write(array.tobytes())
@@ -62,7 +62,7 @@ class Spooled:
         return np.asarray, (self.__array__(),)
 
 
-Held = NDArray[Any] | Spooled
+type Held = NDArray[Any] | Spooled
 
 
 @dataclass

@@ -21,8 +21,8 @@ _ROUNDING = 1e-5  # of a vector's size: a hundred times what float32 loses
 def probe_rows(space: ViewSpace) -> Indices:
     """Where the probes are taken: round the first ring, or all over a surface."""
     if space.surface:
-        angles, elevations = map(np.quantile, space.poses.T, np.transpose(_ON_A_SURFACE))
-        rows = (space.nearest(Pose(*pose)) for pose in zip(angles, elevations, strict=True))
+        poses = (map(np.quantile, space.poses.T, shares, strict=True) for shares in _ON_A_SURFACE)
+        rows = (space.nearest(Pose(*map(float, pose))) for pose in poses)
         return np.array(list(dict.fromkeys([0, *rows])))
     return np.unique((np.array(PROBES) * len(space.stops)).astype(np.intp))
 

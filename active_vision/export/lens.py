@@ -67,7 +67,7 @@ class Lens(NamedTuple):
         moved = cv2.undistortPoints(places[:, None], self.intrinsics, self.distortion, P=self.ideal)
         return np.asarray(moved).reshape(-1, 2)
 
-    def resized(self, shape: tuple[int, int]) -> "Lens":
+    def resized(self, shape: tuple[int, int]) -> Lens:
         """For the same frame at another resolution."""
         old = self.shape if all(self.shape) else shape
         x, y = np.divide(shape, old)

@@ -57,7 +57,7 @@ def write_transforms(
     header = ["ply", "format ascii 1.0", f"element vertex {len(colours)}"]
     header += [f"property float {axis}" for axis in "xyz"]
     header += [f"property uchar {colour}" for colour in ("red", "green", "blue")]
-    points = map(list.__add__, model.points.tolist(), colours.tolist())
+    points = map(list.__add__, model.points.tolist(), colours.tolist(), strict=True)
     _write_lines(folder / CLOUD, [*([line] for line in header), ["end_header"], *points])
 
     keys = "w", "h", "fl_x", "fl_y", "cx", "cy"

@@ -13,7 +13,7 @@ import numpy as np
 import scipy  # which loads its parts on first use
 from numpy.typing import NDArray
 
-Array = NDArray[Any]
+type Array = NDArray[Any]
 
 # The columns of a view's row. Angles are in radians, and FOCAL is the focal length's logarithm.
 # SHIFT moves the principal point across the picture of the axis. A shift along it has no column,

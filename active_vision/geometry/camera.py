@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-Matrix = NDArray[np.float64]
+type Matrix = NDArray[np.float64]
 
 
 class Camera(NamedTuple):

@@ -13,9 +13,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from active_vision.errors import InputError
 
-Vector = NDArray[np.float64]
-Poses = NDArray[np.float64]  # (n, 2): an angle and an elevation in each row
-Indices = NDArray[np.intp]
+type Vector = NDArray[np.float64]
+type Poses = NDArray[np.float64]  # (n, 2): an angle and an elevation in each row
+type Indices = NDArray[np.intp]
 
 # Angles come from sums of floats, so two that should be equal may differ by this much.
 HAIR = 1e-6
@@ -28,11 +28,11 @@ class Pose(NamedTuple):
     elevation: float = 0.0  # degrees of the camera above the table's plane
 
     @classmethod
-    def checked(cls, pose: Any) -> "Pose":
+    def checked(cls, pose: Any) -> Pose:
         """With its angle in [0, 360), rounded so that it is the same however it was summed."""
         try:
             angle, elevation = map(float, pose)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             angle = elevation = math.nan
         if not (math.isfinite(angle) and abs(elevation) <= 90):
             raise InputError(
@@ -67,7 +67,7 @@ def short_path(start: ArrayLike, poses: Poses) -> Indices:
     apart = np.pad(distance(points[:, None], points), (0, 1))
     order, left = [0], np.arange(1, len(points))
     while len(left):
-        order.append(left[nearest := apart[order[-1], left].argmin()])
+        order.append(left.item(nearest := int(apart[order[-1], left].argmin())))
         left = np.delete(left, nearest)
     path, improved = np.array([*order, len(points)]), True
     while improved:  # reverse any stretch whose ends then join more closely (Croes, 1958)

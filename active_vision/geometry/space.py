@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from typing import Self
+from typing import Self, SupportsIndex
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -153,7 +153,7 @@ class ViewSpace:
     def __len__(self) -> int:
         return len(self.poses)
 
-    def __getitem__(self, row: int) -> Pose:
+    def __getitem__(self, row: SupportsIndex) -> Pose:
         return self._listed[row]
 
     def __iter__(self) -> Iterator[Pose]:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from active_vision.imaging.pictures import Image
 
-Flow = NDArray[np.float32]  # (height, width, 2): pixels to the right, and pixels down
+type Flow = NDArray[np.float32]  # (height, width, 2): pixels to the right, and pixels down
 
 _SMALLEST = 16  # pixels along a side; OpenCV's flow needs room for two of its patches
 _BLOCKS, _COLUMNS = 32, 128  # along each side, and in a row, in the search for sideways motion

@@ -16,7 +16,7 @@ from active_vision.imaging.exposure import match_gain
 from active_vision.imaging.flow import dense_flow, warp
 from active_vision.imaging.pictures import Image, Mask, shrink
 
-Separation = NDArray[np.float64]  # a mismatch and a length
+type Separation = NDArray[np.float64]  # a mismatch and a length
 
 # A step as a multiple of the steps beside it. Under one real step in a hundred is above LONG_STEP,
 # which is enough to doubt the one step that closes a turn. No real step is above JUMP.

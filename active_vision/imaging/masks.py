@@ -12,7 +12,7 @@ from active_vision.errors import InputError
 from active_vision.imaging.exposure import exposure_gains
 from active_vision.imaging.pictures import Image, Mask, Picture, as_rgb8, shrink, working_image
 
-Bytes = NDArray[Any]  # uint8, as OpenCV wants its masks
+type Bytes = NDArray[Any]  # uint8, as OpenCV wants its masks
 
 SIZE = 640  # pixels along the longer side of the pictures that are compared, at most
 SAMPLES = 18  # the views that a backdrop is learnt from, at most
@@ -142,7 +142,7 @@ class Backdrop:
         plate = _pick(stack, scores)
         hidden = cv2.medianBlur((scores.max(axis=0) < _DOUBT).view(np.uint8) | self._round, 3)
         # What is never seen to join the outside is a patch of the object that does not change.
-        outside = np.zeros_like(hidden)
+        outside = np.zeros(hidden.shape, np.uint8)
         for image in stack:
             like = (_difference(image, plate) <= self._noise).view(np.uint8) > hidden
             outside |= _joined(like, sure)
@@ -157,7 +157,7 @@ def _stirring(stack: list[Picture], sides: Mask) -> Bytes:
     time, their principal components, are taken out everywhere.
     """
     halves = [cv2.pyrDown(image.astype(np.float32)) for image in stack]
-    detail = np.array([image - cv2.blur(image, (9, 9)) for image in halves])
+    detail = np.array([image - cv2.blur(image, (9, 9)) for image in halves], np.float32)
     detail -= detail.mean(axis=0)
     sides, edges = _resized(sides.view(np.uint8), halves[0]) > 0, _edges(halves[0]) + 10
     samples = detail[:, sides].reshape(len(stack), -1)
@@ -204,12 +204,13 @@ def _round_parts(
     # The backdrop is grown inwards from outside that outline, as far as it is smooth.
     flat: Any = (_edges(cv2.GaussianBlur(usual, (0, 0), 1)) <= max(noise, _FAINTEST)) & (often > 0)
     flat = cv2.morphologyEx(flat.view(np.uint8), cv2.MORPH_OPEN, _SQUARE)
-    count, areas = cv2.connectedComponents(flat, connectivity=4)
+    count, areas = _components(flat, 4)
     runs_on = np.bincount(areas[outside], minlength=count) > 0.1 * np.bincount(areas.ravel())
     passed = np.max([_difference(image, usual) for image in stack], axis=0) > _PASSED
+    widest = 2 * float(far.max())
     for area in set(areas[bottom - len(often) // 50].tolist()) - {0}:
-        runs_on[area] |= not runs_on[area] and _is_table(areas == area, passed, top, 2 * far.max())
-    backdrop = outside | runs_on[np.asarray(areas, np.int32)] & (flat > 0)
+        runs_on[area] |= not runs_on[area] and _is_table(areas == area, passed, top, widest)
+    backdrop = outside | runs_on[areas] & (flat > 0)
     enclosed = (flat > 0) & ~backdrop
     # Low down, what the object only sometimes covers is likely to be the table.
     high, inner = y < bottom - 1.1 * near.max(), off < 0.8 * near
@@ -270,9 +271,13 @@ def _pick(stack: list[Picture], scores: NDArray[Any]) -> Picture:
 
 def _joined(region: Mask, seeds: Bytes) -> Mask:
     """The connected parts of a region that hold a seed."""
-    count, parts = cv2.connectedComponents(region.view(np.uint8), connectivity=4)
-    seeded = np.bincount(parts[region & (seeds > 0)], minlength=count) > 0
-    return seeded.take(np.asarray(parts, np.int32))
+    count, parts = _components(region.view(np.uint8), 4)
+    return np.asarray(np.bincount(parts[region & (seeds > 0)], minlength=count) > 0).take(parts)
+
+
+def _components(mask: Bytes, connectivity: int) -> tuple[int, NDArray[np.int32]]:
+    count, parts = cv2.connectedComponents(mask, connectivity=connectivity)
+    return count, np.asarray(parts, np.int32)
 
 
 def _difference(one: Picture, other: Picture) -> Bytes:
@@ -290,7 +295,7 @@ def _log_share(bins: NDArray[np.uint16]) -> NDArray[np.float64]:
 
 def _main_parts(mask: Bytes, weights: NDArray[Any]) -> Bytes:
     """Drop the connected parts that weigh little beside the heaviest."""
-    count, parts = cv2.connectedComponents(mask)
+    count, parts = _components(mask, 8)
     totals = np.bincount(parts[inside := mask > 0], weights[inside], count)
     return np.asarray((totals > 0.03 * totals.max()).view(np.uint8).take(parts))
 

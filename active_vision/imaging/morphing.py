@@ -20,7 +20,7 @@ class Neighbour(NamedTuple):
     """The gap beside a gap."""
 
     end: int  # the picture that they share: 0 for the first, and 1 for the second
-    flows: "Correspondence"
+    flows: Correspondence
     width: float  # over that of the gap itself
 
 
@@ -95,7 +95,7 @@ class Correspondence:
         swerved = warp(picture, np.float32(0.5) * self._acceleration(*neighbour))
         return cv2.norm(picture, swerved) / (cv2.norm(*self._grey) or 1)
 
-    def _acceleration(self, end: int, other: "Correspondence", width: float) -> Flow:
+    def _acceleration(self, end: int, other: Correspondence, width: float) -> Flow:
         return np.asarray((self._flows[end] + other._flows[1 - end] / width) * (2 / (1 + width)))
 
     @cached_property

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from active_vision.imaging.defects import runs
 
-Frames = NDArray[np.float32]
-Vector = NDArray[np.float64]
+type Frames = NDArray[np.float32]
+type Vector = NDArray[np.float64]
 
 # The numbers in this file were set by trial on the clips in the tests, and on those that
 # `python -m scripts.benchmark_joins PHOTOS odd` makes.

@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from active_vision.errors import InputError
 
-Picture = NDArray[Any]  # uint8, uint16 or float; (height, width) grey or (height, width, 3) RGB
-Image = NDArray[np.float32]  # a working image: in [0, 1], or in a float picture's own units
-Mask = NDArray[np.bool_]  # true on the object
+type Picture = NDArray[Any]  # uint8, uint16 or float; (height, width), or with 3 for RGB
+type Image = NDArray[np.float32]  # a working image: in [0, 1], or in a float picture's own units
+type Mask = NDArray[np.bool_]  # true on the object
 
 DEFAULT_SIZE = 128  # pixels along a working image's longer side
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from active_vision.imaging.pictures import BT601, Picture, as_rgb8
 
-Array = NDArray[Any]
+type Array = NDArray[Any]
 
 # These were chosen on the tuning objects of scripts/benchmark_export.py.
 _RADIUS = 6  # of a patch, in pixels
@@ -133,7 +133,7 @@ class _Frame:
         self.half = self.image[::2, ::2].copy()
         self.inside, self.cutouts = inside, {1: cutout, 2: cv2.pyrDown(cutout)}
 
-    def corners(self, taken: Array, before: "_Frame | None") -> Array:
+    def corners(self, taken: Array, before: _Frame | None) -> Array:
         """Found at half size, since a patch need not be centred on its corner exactly."""
         free = self.inside[::2, ::2].copy()
         if before:  # what has not changed is backdrop that the mask let in

@@ -142,7 +142,7 @@ def weigh(looks: Sequence[Look], objects: Mapping[str, Views]) -> Belief:
     shares = np.exp(totals - totals.max())
     chances = (1 - unfitting) * shares / shares.sum()
     fields = names, map(curve_of, rivals), chances.tolist(), support, distances, errors
-    return Belief(sorted(map(Candidate, *fields), key=lambda c: -c.chance), unfitting)
+    return Belief(sorted(map(Candidate, *fields, strict=True), key=lambda c: -c.chance), unfitting)
 
 
 def _compared(look: Look, rivals: Sequence[Views]) -> list[list[Vector]]:

@@ -11,7 +11,7 @@ from active_vision.imaging.features import patches
 from active_vision.imaging.pictures import Image, Picture
 from active_vision.recognition.views import GRID
 
-Descriptor = Callable[[Picture], ArrayLike]  # from a frame to a row of numbers
+type Descriptor = Callable[[Picture], ArrayLike]  # from a frame to a row of numbers
 
 
 @cache

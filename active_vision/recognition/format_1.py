@@ -16,7 +16,7 @@ def stored_frames(sketches: Any) -> Picture:
         luminance.reshape(-1, 30, 30),
         *(chroma.reshape(-1, 2, 15, 15).swapaxes(0, 1) - 128) / 0.6,
     )
-    return np.array(list(map(_enlarged, *planes)))
+    return np.array(list(map(_enlarged, *planes, strict=True)))
 
 
 def blurred_frame(frame: Picture) -> Picture:

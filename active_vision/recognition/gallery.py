@@ -75,7 +75,7 @@ class Gallery:
         self.check_room(name, len(pictures))
         if masks is not None and len(masks) != len(pictures):
             raise InputError(f"Give a mask for each of {len(pictures)} pictures, not {len(masks)}.")
-        given = None if masks is None else list(map(as_mask, masks, pictures))
+        given = None if masks is None else list(map(as_mask, masks, pictures, strict=True))
         framing = earlier.framing if earlier else crop
         views = Views.of(pictures, degrees, given, framing, self._framings)
         if not (views.masks.any(axis=(1, 2)) & views.frames.any(axis=(1, 2, 3))).all():

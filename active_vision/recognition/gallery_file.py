@@ -63,7 +63,7 @@ def read_gallery(path: PathLike, discriminant: Discriminant) -> dict[str, Views]
             rows["signatures"], rows["owners"] = zip(
                 *map(signatures_of, rows["frames"]), strict=True
             )
-        views = list(map(Views, *(rows[key] for key in ROWS), framings))
+        views = list(map(Views, *(rows[key] for key in ROWS), framings, strict=True))
     if lessons and discriminant.agrees(views[0], lessons[names[0]]):
         discriminant.lda, discriminant.lessons = lda, lessons
     else:

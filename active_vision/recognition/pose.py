@@ -17,7 +17,7 @@ from active_vision.imaging.pictures import Image, Mask
 from active_vision.recognition.views import GRID, REACH, Vector, Views, separation
 from active_vision.subspace import Eigenspace
 
-Degrees = NDArray[np.intp]
+type Degrees = NDArray[np.intp]
 
 DEGREES = np.arange(360)
 MAX_RANK = 40

@@ -71,7 +71,7 @@ def verify(
     curve, seen = curve_of(views), features.thumbnail(frame)
     if any(shift := curve.shift(seen)):
         frame = features.shifted(frame, -2 * shift[0], -2 * shift[1])
-        allowed = None if allowed is None else np.roll(allowed, np.negative(shift), (0, 1))
+        allowed = None if allowed is None else np.roll(allowed, (-shift[0], -shift[1]), (0, 1))
         seen = features.thumbnail(frame)
     view, gain, backdrop, visible = curve.sight(seen, allowed)
     distances, error = curve.distances(seen, visible)
@@ -107,7 +107,7 @@ def _signature_errors(sought: Image, views: Views) -> Vector:
         weights = np.linalg.solve(gram + np.diag(0.03 * gram.diagonal()), np.ones(len(near)))
         found += [1 / weights.sum(), gram.diagonal().min(), np.average(change, 0, weights.clip(0))]
         found.append(sought[part].sum() + 0.1)
-    return np.log(found)
+    return np.log(np.array(found))
 
 
 @lru_cache(maxsize=256)

@@ -20,7 +20,7 @@ from active_vision.imaging.signature import signature
 from active_vision.imaging.turn_masks import find_masks
 from active_vision.recognition.format_1 import blurred_frame
 
-Vector = NDArray[np.float64]
+type Vector = NDArray[np.float64]
 
 FRAME = 64  # every picture is resized to this square
 GRID = FRAME // 2  # the side of its thumbnail, and of its grid of patches
@@ -84,7 +84,7 @@ class Views:
         kept = list(map(framing.kept, frames))
         return cls(angles, np.array(kept), np.array(squares), *signatures_of(frames), framing)
 
-    def joined(self, later: "Views") -> "Views":
+    def joined(self, later: Views) -> Views:
         arrays = {key: np.concatenate([vars(self)[key], vars(later)[key]]) for key in ROWS}
         arrays["owners"][len(self.owners) :] += len(self.angles)
         return Views(**arrays, framing=self.framing)

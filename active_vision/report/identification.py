@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 MOST_NAMES = 4  # in the figure and the table
 
 
-def write_identification_report(result: "Identification", folder: Path) -> Path:
+def write_identification_report(result: Identification, folder: Path) -> Path:
     """Write `report.html`, its figure and `identification.json` into `folder`."""
     save_json(folder / "identification.json", result.to_json())
     match, steps, chances = result.match, result.steps, _chances(result)
@@ -52,7 +52,7 @@ def write_identification_report(result: "Identification", folder: Path) -> Path:
     return write_page(folder, f"Identifying {result.source}", str(result), sections)
 
 
-def _chances(result: "Identification") -> dict[str, list[float]]:
+def _chances(result: Identification) -> dict[str, list[float]]:
     """After each view: the chances of the names that ever stood highest, then of a stranger."""
     beliefs = [step.match.candidates for step in result.steps]
     names = dict.fromkeys(name for belief in reversed(beliefs) for name in belief)
@@ -63,7 +63,7 @@ def _chances(result: "Identification") -> dict[str, list[float]]:
     }
 
 
-def _plot_belief(result: "Identification", chances: dict[str, list[float]], ax: Axes) -> None:
+def _plot_belief(result: Identification, chances: dict[str, list[float]], ax: Axes) -> None:
     looks = range(1, len(result.steps) + 1)
     colours = *COLOURS[: len(chances) - 1], GREY
     lines = {

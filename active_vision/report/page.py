@@ -61,7 +61,7 @@ class Replay:
     panels: Sequence[str]
 
 
-Block = Text | Facts | Table | Plot | Pictures | Replay
+type Block = Text | Facts | Table | Plot | Pictures | Replay
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from active_vision.report import style
 from active_vision.report.page import Plot
 from active_vision.studies.steps import DEGREES, step_trend
 
-Records = Sequence[Mapping[str, Any]]
+type Records = Sequence[Mapping[str, Any]]
 
 _COLUMNS = ("policy", "threshold", "angle", "elevation", "residual", "salient")
 _MOST_RINGS = 8

@@ -38,7 +38,7 @@ _KEY = 7  # letters: the width of a legend's symbol and the space round it
 _NAME = 40  # letters on one line of a legend
 _ROW = 0.18  # inches: the height of the legend that `_panels` leaves room for
 
-Draw = Callable[[Axes], object]
+type Draw = Callable[[Axes], object]
 
 _RC: Any = {
     "axes.edgecolor": GREY,

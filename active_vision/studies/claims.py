@@ -55,7 +55,7 @@ def complexity(objects: list[Row]) -> Finding:
     ranks = np.sign(both[:, None] - both).sum(axis=1)
     if len(both) < 3 or not ranks.any(axis=0).all():
         return "It takes three objects or more that differ", None
-    alike = np.corrcoef(ranks.T)[0, 1]
+    alike = np.asarray(np.corrcoef(ranks.T))[0, 1]
     return f"The rank correlation with how much its views vary is {alike:.2f}", alike >= _ALIKE
 
 

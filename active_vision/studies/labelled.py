@@ -25,8 +25,8 @@ _LAYOUTS = (
     "(a1.pgm, obj1__0.png)."
 )
 
-Progress = Callable[[int, int, str], None]  # done, total, and what is being done
-Split = Callable[[int, int], tuple[Sequence[int], Sequence[int]]]
+type Progress = Callable[[int, int, str], None]  # done, total, and what is being done
+type Split = Callable[[int, int], tuple[Sequence[int], Sequence[int]]]
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ from active_vision.turntables.sources import source_kind
 
 FORMAT = 2  # which adds the captures
 
-Row = dict[str, Any]
+type Row = dict[str, Any]
 
 
 @dataclass

@@ -5,13 +5,11 @@ import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from active_vision.errors import InputError
 from active_vision.turntables.builtin import builtin_scenes
 from active_vision.turntables.sources import source_files
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -31,7 +29,7 @@ class Parcel:
         files = {path.relative_to(root): path.read_bytes() for path in paths}
         return cls(whole.relative_to(root).as_posix(), root, files)
 
-    def run(self, task: Callable[..., Result], *arguments: Any) -> Result:
+    def run[Result](self, task: Callable[..., Result], *arguments: Any) -> Result:
         """Call `task(source, *arguments)` on a temporary copy of the files."""
         if not self.files:
             return task(self.source, *arguments)

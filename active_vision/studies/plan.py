@@ -63,7 +63,7 @@ class Plan:
             if (values := getattr(self, name)) is not None:
                 try:
                     self._set(name, tuple(map(float, values)))
-                except (TypeError, ValueError):
+                except TypeError, ValueError:
                     raise InputError(f"{name} is {values!r}; give a list of numbers.") from None
         for name, counts in (("views", self.views or ()), ("seeds", [self.seeds])):
             if not all(count >= 1 and count % 1 == 0 for count in counts):

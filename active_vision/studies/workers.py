@@ -10,14 +10,12 @@ from concurrent.futures import CancelledError, Executor, Future, wait
 from contextlib import suppress
 from functools import partial
 from types import ModuleType
-from typing import Any, TypeVar
+from typing import Any
 
 from active_vision.errors import InputError, RunError
 from active_vision.exploration.policies import is_users_file
 from active_vision.exploration.threads import one_blas_thread
 from active_vision.studies.parcel import Parcel
-
-Result = TypeVar("Result")
 
 # Each worker has a core to itself, so its libraries must not start threads for the others.
 _ONE_THREAD = dict.fromkeys(
@@ -46,7 +44,7 @@ class LocalWorkers:
         self._idle: list[tuple[Any, int]] = []  # each with the number of tasks that it has done
         self._lock, self._closed = threading.Lock(), False
 
-    def call(self, task: Callable[..., Result], *arguments: Any) -> Result:
+    def call[Result](self, task: Callable[..., Result], *arguments: Any) -> Result:
         from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
         for _ in range(2):
@@ -74,7 +72,9 @@ class LocalWorkers:
                 return future.result()
         raise RunError("Its worker process died, perhaps for want of memory.")
 
-    def call_on_source(self, task: Callable[..., Result], source: str, *arguments: Any) -> Result:
+    def call_on_source[Result](
+        self, task: Callable[..., Result], source: str, *arguments: Any
+    ) -> Result:
         return self.call(task, source, *arguments)
 
     def close(self) -> None:
@@ -130,7 +130,7 @@ class DaskWorkers:
         for module in self._own_modules:
             cloudpickle.register_pickle_by_value(module)
 
-    def call(self, task: Callable[..., Result], *arguments: Any) -> Result:
+    def call[Result](self, task: Callable[..., Result], *arguments: Any) -> Result:
         from distributed import KilledWorker
 
         lost = ClusterLostError("The cluster has lost its scheduler, or all its workers.")
@@ -151,7 +151,9 @@ class DaskWorkers:
         except CancelledError as error:
             raise lost from error
 
-    def call_on_source(self, task: Callable[..., Result], source: str, *arguments: Any) -> Result:
+    def call_on_source[Result](
+        self, task: Callable[..., Result], source: str, *arguments: Any
+    ) -> Result:
         result: Result = self.call(Parcel.pack(source).run, task, *arguments)
         return result
 
@@ -168,14 +170,14 @@ class DaskWorkers:
     def _has_workers(self) -> bool:
         try:
             return bool(self._client.sync(self._client.scheduler.ncores, callback_timeout=3))
-        except (AttributeError, OSError, RuntimeError, CancelledError):  # no scheduler to ask
+        except AttributeError, OSError, RuntimeError, CancelledError:  # no scheduler to ask
             return False
 
 
-Workers = LocalWorkers | DaskWorkers
+type Workers = LocalWorkers | DaskWorkers
 
 
-def _run_alone(task: Callable[..., Result], *arguments: Any) -> Result:
+def _run_alone[Result](task: Callable[..., Result], *arguments: Any) -> Result:
     """PyBullet holds the GIL, so a worker's threads would gain nothing by overlapping."""
     with _PYBULLET, one_blas_thread():
         return task(*arguments)

@@ -101,7 +101,7 @@ class Basis(Rows):
         """`extend` an empty basis by nearly orthogonal rows, for which one Cholesky QR will do."""
         coordinates = np.linalg.cholesky((rows @ rows.T).astype(np.float64))
         self.append(np.linalg.inv(coordinates).astype(rows.dtype) @ rows)
-        return coordinates
+        return np.asarray(coordinates)
 
     def rotate(self, axes: Array) -> None:
         """Keep only the orthonormal directions `axes`, given in coordinates (step 4)."""

@@ -87,4 +87,4 @@ class Coefficients:
 
 def ridged(gram: Array) -> Array:
     """A Gram matrix that can be inverted although samples repeat exactly, or are zero."""
-    return gram + np.diag(1e-9 * gram.diagonal() + 1e-30)
+    return np.asarray(gram + np.diag(1e-9 * gram.diagonal() + 1e-30))

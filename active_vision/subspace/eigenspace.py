@@ -221,7 +221,7 @@ class Eigenspace(Model):
         """
         return math.sqrt(self._svd.spectrum().dropped ** 2 + self._svd.lost)
 
-    def merge(self, other: "Eigenspace") -> Self:
+    def merge(self, other: Eigenspace) -> Self:
         """Add all that `other` has learnt, as if its samples came next. `other` is unchanged."""
         if not isinstance(other, Eigenspace):
             raise InputError(f"Only an Eigenspace can be merged, not {type(other).__name__}.")

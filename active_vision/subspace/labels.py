@@ -46,7 +46,7 @@ def label_to_text(label: Hashable) -> str:
     try:
         if ast.literal_eval(text := repr(label)) == label:
             return text
-    except (ValueError, SyntaxError):
+    except ValueError, SyntaxError:
         pass
     raise InputError(
         f"The label {label!r} cannot be saved. Use strings, bytes, numbers, or tuples of them."

@@ -15,7 +15,7 @@ class _Setting:
     def __init__(self, name: str) -> None:
         self._name = name
 
-    def __set__(self, model: "Model", value: Any) -> None:
+    def __set__(self, model: Model, value: Any) -> None:
         name, state, kind = self._name, vars(model), type(model)
         if state.setdefault(name, value) is value:
             return

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from active_vision.errors import InputError
 
-Array = NDArray[Any]
+type Array = NDArray[Any]
 
 # Squared lengths beyond these would overflow when many of them are summed.
 _LARGEST_ENERGY = {4: 1e30, 8: 1e290}

@@ -34,7 +34,7 @@ class Eigen(NamedTuple):
     def eigh(self) -> tuple[Array, Array]:
         return self.poles - self.shift, self.factor.T / np.sqrt(self.poles)
 
-    def grown(self, along: Array, energy: float) -> "Eigen | None":
+    def grown(self, along: Array, energy: float) -> Eigen | None:
         """With one more row, which has this squared length and the products `along @ factor`.
 
         The result is None if DLAED9 is inexact, as it is when eigenvalues tie.

@@ -53,7 +53,7 @@ class Stream:
             svd.coefficients.append(coordinates)
         svd.trim()
 
-    def merge(self, other: "Stream", count: int) -> None:
+    def merge(self, other: Stream, count: int) -> None:
         """Add a stream of `count` samples, as its model states it."""
         svd, theirs, before, mean = self._svd, other._svd, self.mean, other.mean
         values, axes, dropped = theirs.spectrum()

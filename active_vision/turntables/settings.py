@@ -2,14 +2,12 @@
 
 import tomllib
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from active_vision.errors import InputError
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
-
-Settings = TypeVar("Settings", bound="BaseModel")
 
 _UNKNOWN_KEY = ("extra_forbidden", "unexpected_keyword_argument")
 
@@ -25,7 +23,7 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is not valid TOML: {error}.") from error
 
 
-def read_settings(path: Path, model: type[Settings]) -> Settings:
+def read_settings[Settings: BaseModel](path: Path, model: type[Settings]) -> Settings:
     """Read and validate a file. A message names each key at fault, never its value."""
     from pydantic import ValidationError
 

@@ -1,6 +1,7 @@
 """From what a user types to an open turntable."""
 
 import glob
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -25,13 +26,12 @@ def source_kind(source: PathLike) -> Kind:
     path = Path(source)
     if source in builtin_scenes():
         return "scene"
-    try:
-        exists = source != "" and path.exists()  # Path would take "" for the current folder
-    except OSError as error:
-        raise InputError(f"{source}: {error.strerror}. Check the path.") from error
+    exists = source != "" and path.exists()  # Path would take "" for the current folder
     if path.is_dir() if exists else glob.has_magic(str(source)):
         return "photos"
     if not exists:
+        with reading(path, "source"), suppress(FileNotFoundError):
+            path.stat()  # which names any other cause, such as a folder that may not be read
         raise InputError(
             f"{source or 'An empty name'} is not a file, a folder or a built-in scene. "
             f"The built-in scenes are {', '.join(builtin_scenes())}."

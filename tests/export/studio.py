@@ -84,7 +84,7 @@ def photographed(shots, pan=0, tilt=0, roll=0, distortion=0, backdrop=None, nois
         return cv2.add(picture, grain[y : y + height, x : x + width], dtype=cv2.CV_8U)
 
     return shots._replace(
-        pictures=list(map(expose, shots.pictures, shots.masks)),
+        pictures=list(map(expose, shots.pictures, shots.masks, strict=True)),
         masks=[through_lens(np.uint8(255) * mask) > 127 for mask in shots.masks],
         empty=expose(shots.empty, np.zeros((height, width), bool)),
         rotations=swivel @ shots.rotations,

@@ -4,17 +4,20 @@ import re
 
 import cv2
 import numpy as np
-import pycolmap
 import pytest
 import trimesh
 from PIL import Image
 
 from active_vision import InputError, explore, export_views, open_source
-from tests.export.colmap import match, triangulated
 from tests.export.studio import overlap, photographed, render, rotation_errors, speckled_box
 from tests.turntables.recorded.filming import film
 
 TURN = np.arange(0.0, 360, 15)
+
+
+@pytest.fixture
+def pycolmap():
+    return pytest.importorskip("pycolmap", reason="pycolmap has no build for this Python")
 
 
 @pytest.fixture(scope="module")
@@ -66,7 +69,9 @@ def test_pictures_masks_table_and_report(exported):
     assert len(open_source(result.folder).stops()) == len(rows)
 
 
-def test_colmap_opens_the_model_and_triangulates_from_it(exported, tmp_path):
+def test_colmap_opens_the_model_and_triangulates_from_it(exported, tmp_path, pycolmap):
+    from tests.export.colmap import match, triangulated
+
     result = exported[1]
     model = pycolmap.Reconstruction(result.folder / "sparse/0")
     stated = model.compute_mean_reprojection_error()
@@ -144,7 +149,7 @@ def test_distortion_is_found_or_given_and_then_undone(box, tmp_path):
         export_views(photos, tmp_path / "wrong", camera=file)
 
 
-def test_a_crop_off_centre_is_refused_until_its_centre_is_given(by_hand, tmp_path):
+def test_a_crop_off_centre_is_refused_until_its_centre_is_given(by_hand, tmp_path, pycolmap):
     shots = photographed(by_hand)
     photos = shots._replace(pictures=[p[:280, 60:] for p in shots.pictures]).save(tmp_path / "in")
     with pytest.raises(InputError, match="were cropped") as refusal:
@@ -201,7 +206,7 @@ def test_pictures_that_cannot_fix_the_camera_leave_no_poses(by_hand, tmp_path, f
     assert list((tmp_path / "out").iterdir()) == []
 
 
-def test_the_simulator_and_its_saved_run_give_their_truth(tmp_path):
+def test_the_simulator_and_its_saved_run_give_their_truth(tmp_path, pycolmap):
     with open_source("vase", size=48) as table:
         explore(table, views=14, sphere=(0, 60), out=tmp_path / "run")
         for source, sphere in ((table, (0, 60)), (tmp_path / "run", None)):

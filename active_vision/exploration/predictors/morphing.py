@@ -84,7 +84,7 @@ class MorphRecord:
         self._swerve = cache(lambda flows, neighbour: flows.swerve(neighbour))
 
     @classmethod
-    def of(cls, scan: Scan) -> "MorphRecord":
+    def of(cls, scan: Scan) -> MorphRecord:
         """The scan's own record, brought up to date."""
         if len((record := scan.workings.get(cls) or cls(scan)).turns) < len(scan.space.rings):
             record = cls(scan)  # a policy has visited a new ring

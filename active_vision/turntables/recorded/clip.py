@@ -13,7 +13,7 @@ import numpy as np
 from active_vision.errors import InputError
 from active_vision.imaging.pictures import Crop, Picture
 
-Scaler = Callable[[av.VideoFrame], Picture]
+type Scaler = Callable[[av.VideoFrame], Picture]
 
 MAX_FRAMES = 20_000
 MAX_FRAME_PIXELS = 40_000_000

@@ -19,7 +19,7 @@ from active_vision.imaging.joins import (
 from active_vision.imaging.pictures import Image
 from active_vision.turntables.recorded.pictures import some
 
-Reader = Callable[[Path], Image]  # gives a picture's thumbnail
+type Reader = Callable[[Path], Image]  # gives a picture's thumbnail
 
 _FEWEST = 10  # pictures; any fewer are too far apart to show whether they join
 _OVERRUN = 4  # pictures that may be taken after the turn is complete

@@ -150,8 +150,8 @@ class Timing:
         """Part of a turn that is played in a loop also has a period, but it jumps back."""
         keys = np.array(key_frames(self._pixels))
         keys = keys[: np.searchsorted(self._times[keys], self._start + self.period) + 3]
-        for step in long_steps([self._views[number] for number in self._numbers[keys]]):
-            after = keys[step + 1]
+        for step in long_steps([self._views[number] for number in self._numbers[keys].tolist()]):
+            after = int(keys[step + 1])
             ratio = self._step_ratio([*keys[:step], after - 1], [*keys[step + 1 :]], 2 * _RENEWED)
             ends_turn = abs(self._times[after] - self._times[0] - self.period) < self._interval
             missing = self._times[after] - self._times[after - 1] > 1.5 * self._interval

@@ -37,7 +37,7 @@ class Shot(NamedTuple):
         return self.at(self.target + degrees)
 
 
-Seen = Frame | Shot
+type Seen = Frame | Shot
 
 
 def thumbnail(image: Image) -> Image:

@@ -10,7 +10,6 @@ from collections import deque
 from collections.abc import Callable
 from functools import partial
 from statistics import median_high
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,8 +21,6 @@ from active_vision.imaging.pictures import Image, Picture
 from active_vision.turntables.rig.axis import Axis, TiltAxis
 from active_vision.turntables.rig.camera import Grabber
 from active_vision.turntables.rig.comparison import Frame, Seen, Shot, difference, gap, sure_gap
-
-Kind = TypeVar("Kind", Frame, Shot)
 
 LONGEST_LAG = 3.0  # seconds that are found without being told; camera.lag allows more
 _ASSUMED_LAG = 1.0  # where no motion can measure it
@@ -82,7 +79,7 @@ class Scanner:
         """True only if the two are surely different views."""
         return sure_gap(one, other) > margin * self.tolerance
 
-    def masked(self, seen: Kind) -> Kind:
+    def masked[Kind: (Frame, Shot)](self, seen: Kind) -> Kind:
         """Burn out the rows that change by themselves: they say nothing of the table."""
         thumbnail = seen.thumbnail.copy()
         thumbnail[self._restless] = 1.0
@@ -273,6 +270,6 @@ class Scanner:
 def _clock_rows(early: Frame, late: Frame) -> NDArray[np.bool_]:
     """The rows of a small, stark change in a scene at rest, such as a stream's time stamp."""
     change = np.abs(difference(late, early)).reshape(len(early.thumbnail), -1)
-    stark = change > max(3 * _FAINTEST_CHANGE, 15 * np.median(change))
+    stark = change > max(3 * _FAINTEST_CHANGE, 15 * float(np.median(change)))
     rows = np.convolve(stark.any(axis=1), np.ones(7))[3:-3] > 0
     return rows if stark.mean() < 0.02 and rows.mean() < 0.3 else np.zeros_like(rows)

@@ -38,10 +38,10 @@ def import_pybullet() -> Any:
             import pybullet
     except ImportError as error:
         raise InputError(
-            f"The simulator needs PyBullet, which cannot be imported ({error}). In a clone, "
-            '`pip install ".[simulator]"` compiles it, and so does `python scripts/run.py demo`. '
-            "With no C++ compiler, use `conda install -c conda-forge pybullet`. Photos, videos and "
-            "real rigs work without it."
+            f"The simulator needs PyBullet, which cannot be imported ({error}). Compile it with "
+            "`pip install setuptools` and then `pip install --no-build-isolation pybullet`. In a "
+            "clone, `python scripts/run.py demo` does so. Photos, videos and real rigs work "
+            "without it."
         ) from error
     return pybullet
 

@@ -1,7 +1,7 @@
 """glTF 2.0. trimesh decodes buffers, materials and nodes, and here a primitive gets its meaning.
 
-trimesh ignores sparse and normalised accessors, samplers, and all texture coordinates but the first
-set. It does hand over any attribute whose name starts with "_", so we ask for the arrays that way.
+trimesh ignores samplers, sparse accessors, most normalised ones, and all texture coordinates but
+the first set. It does hand over any attribute whose name starts with "_", so we ask that way.
 """
 
 import json
@@ -80,7 +80,8 @@ def _asking_for_arrays(part: Any, accessors: list[Any]) -> Any:
                 shape |= {"type": "SCALAR"} if role == "indices" else {}
                 attributes[name + role] = len(accessors)
                 accessors.append(shape | fields | {"count": accessors[index]["sparse"]["count"]})
-    attributes["POSITION"] = part["attributes"]["POSITION"]
+    attributes["POSITION"] = len(accessors)  # a copy, since trimesh would normalise it in place
+    accessors.append(accessors[part["attributes"]["POSITION"]] | {"normalized": False})
     material = {"material": part["material"]} if "material" in part else {}
     return {"attributes": attributes, "mode": _STRIP, **material}  # any count makes a strip
 

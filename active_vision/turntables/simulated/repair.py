@@ -58,7 +58,7 @@ def _by_texture(surfaces: list[Surface]) -> list[Surface]:
             np.concatenate([each.corners for each in group]),
             np.concatenate([each.uv for each in group]),
             group[0].texture,
-            np.concatenate([each.normals for each in group]),
+            np.concatenate([np.asarray(each.normals) for each in group]),
         )
         for group in groups.values()
     ]

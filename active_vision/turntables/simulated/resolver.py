@@ -147,5 +147,5 @@ def _in_any_case(path: Path) -> Path | None:
             each for each in path.parent.iterdir() if each.name.lower() == path.name.lower()
         )
         return next(filter(Path.is_file, namesakes), None)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None

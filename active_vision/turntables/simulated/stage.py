@@ -103,11 +103,9 @@ class Stage:
             return tuple(np.concatenate(pair, axis) for pair in zip(*shots, strict=True))
         matrices = self._camera.opengl(elevation, window, 0.5 if self._opengl else 0.0)
         pixels, depth = self.client.getCameraImage(width, height, *matrices, **self._settings)[2:4]
-        # A PyBullet that was built without NumPy gives flat tuples.
-        return (
-            np.asarray(pixels, np.uint8).reshape(height, width, 4),
-            np.asarray(depth, np.float32).reshape(height, width),
-        )
+        if isinstance(pixels, tuple):  # PyBullet was built without NumPy
+            pixels, depth = np.frombuffer(bytearray(pixels), "u1"), np.fromiter(depth, "f4")
+        return pixels.reshape(height, width, 4), depth.reshape(height, width)
 
     def show(self, pose: Pose) -> None:
         """Bring the window to a pose, slowly enough to follow."""

@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 from active_vision.errors import InputError
 from active_vision.imaging.pictures import Picture
 
-Floats = NDArray[np.float64]
-Indices = NDArray[np.intp]
+type Floats = NDArray[np.float64]
+type Indices = NDArray[np.intp]
 
 MAX_FACES = 2_000_000
 CLAY = (190, 140, 105)  # for a mesh that names no colour
@@ -139,7 +139,7 @@ def check_face_count(count: int, path: Path) -> None:
 
 def swatch(color: ArrayLike) -> Picture:
     """A texture of one colour."""
-    return np.full((1, 1, 3), np.clip(np.rint(color), 0, 255), np.uint8)
+    return np.full((1, 1, 3), np.asarray(color).round().clip(0, 255), np.uint8)
 
 
 def tint(texture: Picture, color: NDArray[Any]) -> Picture:

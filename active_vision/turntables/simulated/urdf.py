@@ -14,7 +14,7 @@ from active_vision.errors import InputError
 from active_vision.turntables.simulated.resolver import AssetResolver
 from active_vision.turntables.simulated.surface import Floats, Mesh, Surface, check_face_count
 
-MeshReader = Callable[[Path, AssetResolver], Mesh]
+type MeshReader = Callable[[Path, AssetResolver], Mesh]
 
 _XACRO = re.compile(rb'<xacro:|\$\{|(?:xyz|rpy)="\$\(')
 

@@ -175,6 +175,20 @@ def test_a_closed_table_says_so():
         table.capture(0)
 
 
+def test_a_pybullet_built_without_numpy_gives_the_same_views(monkeypatch):
+    with open_source("duck", size=24) as table:
+        expected, client = table.capture_truth(30), table.stage.client
+        draw = client.getCameraImage
+
+        def flat(*arguments, **settings):
+            return [tuple(np.ravel(part).tolist()) for part in draw(*arguments, **settings)]
+
+        monkeypatch.setattr(client, "getCameraImage", flat)
+        found = table.capture_truth(30)
+    assert np.array_equal(found.view.picture, expected.view.picture)
+    assert np.array_equal(found.depth, expected.depth)
+
+
 def test_a_missing_pybullet_is_explained(monkeypatch):
     monkeypatch.setitem(sys.modules, "pybullet", None)
     with pytest.raises(InputError, match="needs PyBullet"):

@@ -33,7 +33,7 @@ class Driver(ABC):
     def stop(self) -> None:
         """Halt a move that was interrupted."""
 
-    def second_axis(self, settings: TableSettings) -> "Driver":
+    def second_axis(self, settings: TableSettings) -> Driver:
         """A driver for `settings.axis` that shares this one's connection, and is never closed."""
         raise InputError(f"The {settings.driver} driver has no second axis. Leave out [tilt].")
 

@@ -191,7 +191,7 @@ class Grbl(SerialDriver):
             raise self.no_such_axis()
         self._offsets[:] = axes.pop("WCO", self._offsets)
         if len(axes) == 2:
-            self._offsets[:] = map(operator.sub, axes["MPos"], axes["WPos"])
+            self._offsets[:] = map(operator.sub, axes["MPos"], axes["WPos"], strict=False)
         coordinates = {name: values[self._index] for name, values in axes.items()}
         # Only the substate of a hold matters. grblHAL also numbers others, as in Alarm:11.
         return Status(report[1] + (report[2] or "") * (report[1] == "Hold"), coordinates)
