@@ -62,8 +62,8 @@ def main(words: list[str]) -> NoReturn:
     if words[:1] == ["test"]:
         install("test")
         # Many tests wait for a simulated motor, so there are more workers than cores.
-        workers = str(min(2 * (os.cpu_count() or 1) - 1, 8))
-        sys.exit(subprocess.call([PYTHON, "-m", "pytest", "-n", workers, *words[1:]], cwd=ROOT))
+        workers = [f"-n{min((os.cpu_count() or 1) + 1, 8)}", "--dist=worksteal"]
+        sys.exit(subprocess.call([PYTHON, "-m", "pytest", *workers, *words[1:]], cwd=ROOT))
     command = [str(PYTHON), "-m", "active_vision", *words]
     if os.name == "nt":
         sys.exit(subprocess.call(command))

@@ -18,7 +18,7 @@ def estimate_residuals(scan: Scan, prediction: Prediction, eigenspace: Eigenspac
         # A view also inherits what is left of the captures that it is a mix of.
         left = _leftover_products(scan.held, eigenspace)
         squares += np.vecdot(prediction.weights @ left, prediction.weights)
-    return np.asarray(np.sqrt(np.maximum(squares, 0)))
+    return np.asarray(squares.clip(0) ** 0.5)
 
 
 def _leftover_products(vectors: Sequence[Held], eigenspace: Eigenspace) -> Vector:

@@ -88,6 +88,5 @@ def strips(vectors: Sequence[Held]) -> Iterator[tuple[slice, NDArray[np.float64]
 
 def products(vectors: Sequence[Held], others: NDArray[Any] | None = None) -> NDArray[np.float64]:
     """Those of each vector with each row of `others`, or else with each other."""
-    return np.asarray(
-        sum(rows @ (rows if others is None else others[:, at]).T for at, rows in strips(vectors))
-    )
+    parts = (rows @ (rows if others is None else others[:, at]).T for at, rows in strips(vectors))
+    return np.asarray(sum(parts))

@@ -51,7 +51,7 @@ def sideways_flow(first: Image, second: Image) -> Flow:
         sliding_window_view((there + extreme(there, beside)) / 2, _COLUMNS, axis=1)
         for extreme in (cv2.erode, cv2.dilate)
     )
-    misses = np.abs(here[:, None] - np.clip(here[:, None], low, high)).reshape(-1, _COLUMNS)
+    misses = abs(here[:, None] - here[:, None].clip(low, high)).reshape(-1, _COLUMNS)
     misses = cv2.resize(misses, (_BLOCKS, len(misses)), interpolation=cv2.INTER_AREA)
     costs = cv2.GaussianBlur(misses.reshape(_BLOCKS, -1, _BLOCKS).swapaxes(1, 2), (0, 0), 1.5)
     shifts = np.arange(-reach, reach + 1, dtype=np.float32) / _COLUMNS  # in widths

@@ -36,7 +36,8 @@ def separation(first: Image, second: Image) -> Separation:
         edges = np.atleast_3d(cv2.Laplacian(here, -1) ** 2).sum(axis=2) + 1e-12
         length = np.average((flow**2).sum(axis=2), weights=edges)  # only edges show their motion
         squares.append([np.mean(left**2), length])
-    return np.asarray(np.hypot(np.sqrt(np.mean(squares, axis=0)), _FLOOR))
+    means: Separation = np.mean(squares, axis=0)
+    return np.hypot(means**0.5, _FLOOR)
 
 
 def _ratio(step: Separation, others: Sequence[Separation]) -> float:

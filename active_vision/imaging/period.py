@@ -151,4 +151,5 @@ def _typical(squares: Frames) -> Vector:
     """The root mean square of each column, without NaNs and the largest fifth (a shadow, say)."""
     kept = np.ceil(0.8 * np.isfinite(squares).sum(axis=0)).astype(int).clip(1)
     totals = np.cumsum(np.sort(squares, axis=0), axis=0, dtype=np.float64)
-    return np.asarray(np.sqrt(totals[kept - 1, np.arange(squares.shape[1])] / kept))
+    means = totals[kept - 1, np.arange(squares.shape[1])] / kept
+    return np.asarray(means**0.5)

@@ -123,8 +123,9 @@ def useful(seen: Array) -> Array:
 def describe(grey: Picture, places: Array) -> Array:
     """Upright SIFT descriptors (Lowe, IJCV 2004), by which another ring knows the same corners."""
     corners = [cv2.KeyPoint(x, y, _RADIUS, 0) for x, y in places.tolist()]
-    found = cv2.SIFT.create().compute(grey, corners)[1] if corners else np.empty((0, 128))
-    return np.asarray(np.sqrt(found / (found.sum(axis=1, keepdims=True) + 1e-6)), np.float32)
+    found: Any = cv2.SIFT.create().compute(grey, corners)[1] if corners else np.empty((0, 128))
+    shares: Array = found / (found.sum(axis=1, keepdims=True) + 1e-6)
+    return np.sqrt(shares).astype(np.float32)
 
 
 class _Frame:
@@ -217,7 +218,8 @@ def _cut(image: Picture, first_track: int, corners: Array) -> Array:
 def _sightings(patches: Array, view: int) -> Array:
     seen = np.empty(len(patches), SIGHTING)
     seen["track"], seen["view"], seen["place"] = patches["track"], view, patches["warp"][:, :, 2]
-    seen["firmness"] = patches["firmness"] @ np.linalg.inv(patches["warp"][:, :, :2])
+    unwarp = np.linalg.inv(patches["warp"][:, :, :2])
+    seen["firmness"] = patches["firmness"] @ unwarp
     return seen
 
 
