@@ -30,7 +30,7 @@ from tests.turntables.recorded.filming import film
 
 OBJECTS = MESHES if "--tuning" in sys.argv else UNSEEN_MESHES
 ROUND = range(9) if "--tuning" in sys.argv else range(100, 112)  # seeds of round products
-TOYS = range(540, 565) if "--tuning" in sys.argv else range(900, 910)  # and of other toys
+TOYS = range(540, 565) if "--tuning" in sys.argv else range(910, 920)  # and of other toys
 CLUTTER = [load_sample_image(name).copy() for name in ("china.jpg", "flower.jpg")]
 TURN = np.arange(0.0, 360, 10)
 
@@ -85,7 +85,7 @@ def varied(work):
         mesh = make(seed).save(work / f"{make.__name__}-{seed}.obj", width=512, shade=False)
         cases.append((mesh.stem, mesh, None))
     for number, (name, mesh, up) in enumerate(cases):
-        rng = np.random.default_rng([3, number])
+        rng = np.random.default_rng([4, number])
         count, width = rng.choice([24, 36, 36, 36, 72]), int(rng.choice([480, 640, 640, 800]))
         elevation, fov = max(0, rng.uniform(-10, 60)), rng.uniform(18, 55)
         by_hand, cluttered = rng.random(2) < 1 / 3

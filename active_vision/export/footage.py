@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 from isal import isal_zlib
 
+from active_vision.errors import InputError
 from active_vision.geometry import Pose, ViewSpace
 from active_vision.geometry.bundle import Array
 from active_vision.geometry.pose import short_path
@@ -126,5 +127,11 @@ def arrange(views: Sequence[View], surface: bool, empty: Picture | None) -> list
     if surface and all(view.camera for view in views):
         order = short_path(poses[0], np.array(poses))
         return [Ring([by_pose[poses[index]] for index in order], False, empty)]
-    spaces = (ViewSpace(ring) for _, ring in groupby(poses, lambda pose: pose.elevation))
+    spaces = [ViewSpace(ring) for _, ring in groupby(poses, lambda pose: pose.elevation)]
+    if len(spaces) > max(1, len(poses) / 3) and not all(view.camera for view in views):
+        raise InputError(
+            f"These {len(poses)} views lie at {len(spaces)} elevations, so they form no rings. "
+            "Cameras can be found only if one stood still for each ring. If it did, give all the "
+            "views of a ring the same elevation in views.csv."
+        )
     return [Ring([by_pose[pose] for pose in space], space.whole_turn, empty) for space in spaces]

@@ -15,7 +15,7 @@ from active_vision.export.footage import Ring
 from active_vision.export.lens import Lens, centred, was_cropped
 from active_vision.geometry import Camera, Pose, bundle, calibration
 from active_vision.geometry.bundle import DISTANCE, DISTORTION, FOCAL, HEIGHT, Array, Tracks
-from active_vision.geometry.calibration import Turn
+from active_vision.geometry.calibration import Setup
 from active_vision.geometry.reconstruction import Reconstruction, reconstruct
 from active_vision.geometry.rings import join_rings
 from active_vision.imaging.masks import spread
@@ -58,7 +58,7 @@ def pose_views(
         tracks = tracks._replace(place=tracks.place * side + middle)
         return _with_cameras(views, known, tracks, shape, pixel)
 
-    turn = Turn(
+    turn = Setup(
         np.concatenate([np.unwrap(np.radians([v.angle for v in ring.views])) for ring in rings]),
         np.repeat(np.arange(len(rings)), [len(ring.views) for ring in rings]),
         pixel / side,

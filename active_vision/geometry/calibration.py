@@ -13,7 +13,8 @@ from active_vision.geometry.bundle import ANGLE, FOCAL, PAN, PITCH, ROLL, SHIFT,
 
 # These limits were chosen on the tuning objects of scripts/benchmark_export.py.
 _ROTATION = np.radians(0.45)  # the largest standard error accepted
-_FOCAL, _LONG_FOCAL = 0.025, 0.15  # likewise, as a share: of a usual lens, and of a long one
+_FOCAL = 0.05 / 3  # likewise, as a share: three standard errors stay within 5%
+_LONG_FOCAL = 0.15  # that of a long lens
 _LONG_LENS = 0.1  # radians that the object spans; below this, perspective hardly shows
 _DECENTRED = np.radians(1.5)  # a principal point further out than this is no lens's own
 _BENT = 9  # formal standard errors that distortion must reach; they are too hopeful
@@ -39,7 +40,7 @@ _UNSTEADY = (
 )
 
 
-class Turn(NamedTuple):
+class Setup(NamedTuple):
     """What is known of the views before they are calibrated."""
 
     angles: Array  # of each view, in radians, as the source gives them
@@ -49,7 +50,7 @@ class Turn(NamedTuple):
     timed: bool = False  # whether the angles come from a clock, and so cannot be relied on
 
 
-def first_fit(tracks: Tracks, turn: Turn, ring: int) -> Array:
+def first_fit(tracks: Tracks, turn: Setup, ring: int) -> Array:
     """Rough rows for one ring. Both directions of turn are tried."""
     views = np.flatnonzero(turn.rings == ring)
     tracks = Tracks.of(*(column[turn.rings[tracks.view] == ring] for column in tracks))
@@ -79,7 +80,7 @@ def first_fit(tracks: Tracks, turn: Turn, ring: int) -> Array:
     return rows
 
 
-def calibrate(tracks: Tracks, rows: Array, turn: Turn) -> tuple[Array, list[str]]:
+def calibrate(tracks: Tracks, rows: Array, turn: Setup) -> tuple[Array, list[str]]:
     """Finish the rough `rows` of all the rings. Give them with notes, or raise `InputError`."""
     every, notes = _sample(tracks, max(_SIGHTINGS * (turn.rings[-1] + 1), 100 * len(rows))), []
     size = np.ptp(np.quantile(every.place, [0.02, 0.98], axis=0), axis=0).max()
@@ -121,19 +122,19 @@ def off_centre(rows: Array) -> bool:
     return bool(abs(rows[0, SHIFT]) > _DECENTRED * np.exp(rows[0, FOCAL]))
 
 
-def directions(rows: Array, turn: Turn) -> Array:
+def directions(rows: Array, turn: Setup) -> Array:
     """For each view, 1 if the source's angles rise counter-clockwise on its ring, or else -1."""
     steps = np.diff(rows[:, ANGLE], prepend=0) * (np.diff(turn.rings, prepend=-1) == 0)
     return np.where(np.bincount(turn.rings, steps) < 0, -1, 1)[turn.rings]
 
 
-def corrections(rows: Array, turn: Turn) -> Array:
+def corrections(rows: Array, turn: Setup) -> Array:
     """What to add to each of the source's angles, in radians. It is 0 where a ring begins."""
     change = rows[:, ANGLE] * directions(rows, turn) - turn.angles
     return np.asarray(change - change[np.searchsorted(turn.rings, turn.rings)])
 
 
-def _slots(turn: Turn, angles: bool = False, lens: Sequence[int] = ()) -> Array:
+def _slots(turn: Setup, angles: bool = False, lens: Sequence[int] = ()) -> Array:
     """A ring's views share its camera. The first view fixes the frame's place, turn and scale."""
     slots = len(bundle.COLUMNS) * turn.rings[:, None] + bundle.COLUMNS
     if angles:
@@ -144,7 +145,7 @@ def _slots(turn: Turn, angles: bool = False, lens: Sequence[int] = ()) -> Array:
     return np.asarray(slots)
 
 
-def _with_lens(rows: Array, tracks: Tracks, turn: Turn, noise: float) -> Array:
+def _with_lens(rows: Array, tracks: Tracks, turn: Setup, noise: float) -> Array:
     """Add the distortion and the shift that the pictures show, or check the user's own lens."""
     slots = _slots(turn._replace(focal=None), True, [SHIFT if turn.focal else bundle.DISTORTION])
     free, _, spread = bundle.adjust(rows, slots, tracks, noise, steps=10)
@@ -186,7 +187,7 @@ def _jackknife(rows: Array, slots: Array, tracks: Tracks, noise: float) -> bundl
     return fit._replace(spread=np.maximum(fit.spread, others.std(axis=0) * np.sqrt(len(parts) - 1)))
 
 
-def _check_steady(rows: Array, tracks: Tracks, turn: Turn, noise: float, size: float) -> None:
+def _check_steady(rows: Array, tracks: Tracks, turn: Setup, noise: float, size: float) -> None:
     """Refuse views that fit badly, or that a shaking or zooming camera would pose otherwise."""
     error = bundle.errors(rows, tracks)[tracks.point]
     each = (error[tracks.view == view] for view in range(len(rows)))
@@ -210,5 +211,5 @@ def _check_steady(rows: Array, tracks: Tracks, turn: Turn, noise: float, size: f
     raise InputError(f"No one fixed camera explains these views. {_UNSTEADY}")
 
 
-def _degrees(turn: Turn, view: np.intp) -> str:
+def _degrees(turn: Setup, view: np.intp) -> str:
     return f"{np.degrees(turn.angles[view]) % 360:.0f} degrees"

@@ -239,3 +239,11 @@ def test_an_animations_transparency_is_its_mask(by_hand, tmp_path):
     with open_source(tmp_path / "spin.webp", arc=360) as table:
         view = table.capture(90)
         assert np.array_equal(view.mask, by_hand.masks[view.frame])
+
+
+def test_views_at_scattered_elevations_are_refused_for_that(exported, tmp_path):
+    photos = exported[0].save(tmp_path / "in")
+    rows = [f"{p.name},{15 * n},{10 + n}" for n, p in enumerate(sorted(photos.iterdir()))]
+    (photos / "views.csv").write_text("\n".join(["file,angle,elevation", *rows]))
+    with pytest.raises(InputError, match="form no rings"):
+        export_views(photos, tmp_path / "out", views=len(rows))

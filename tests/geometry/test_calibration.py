@@ -15,7 +15,7 @@ def sighted(count, shift=0, noise=2e-4, pitch=25, extent=0.2):
     seen = turns[view].apply(random.uniform(-1, 1, (400, 3))[point] * extent) + np.array([0, 0, 1])
     places = 1.5 * seen[:, :2] / seen[:, 2:] + [shift, 0] + random.normal(0, noise, (len(view), 2))
     tracks = bundle.Tracks.of(point, view, places, np.tile(np.eye(2), (len(view), 1, 1)))
-    return tracks, calibration.Turn(angles, np.zeros(count, int), pixel=1e-3), turns
+    return tracks, calibration.Setup(angles, np.zeros(count, int), pixel=1e-3), turns
 
 
 def test_noise_does_not_look_like_a_pincushion_lens():
