@@ -65,7 +65,8 @@ remembered = Memory(Path(tempfile.gettempdir(), "active-vision-views"), verbose=
 def render(source, sphere=False, up=None):
     """A ring at 128 pixels, or 1,500 poses of the sphere at 64."""
     if str(source).startswith("product "):  # in grey at 5 degrees, and framed as COIL's are
-        pictures, space = rendered.func(int(source.split()[1]), 72)[0], ViewSpace.ring(5)
+        pictures, _ = rendered.func(int(source.split()[1]), 72, families=False)
+        space = ViewSpace.ring(5)
         views = {p: View(working_image(x, 128), *p) for p, x in zip(space, pictures, strict=True)}
         return ViewCache({"name": source, "repeatable": True}, 0.0, {0: space}, views)
     with tempfile.TemporaryDirectory() as folder:

@@ -32,13 +32,14 @@ specular = {specular}
 
 
 @Memory(Path(tempfile.gettempdir(), "active-vision-views"), verbose=0).cache
-def rendered(source, views=36):
+def rendered(source, views=36, families=True):
     """A mesh file, or the product with this seed, on black under its own or its family's light."""
     seed = source if isinstance(source, int) else 0
-    random = np.random.default_rng(seed if seed < LOOK_ALIKES else seed - seed % MEMBERS)
+    alone = seed < LOOK_ALIKES or not families
+    random = np.random.default_rng(seed if alone else seed - seed % MEMBERS)
     with tempfile.TemporaryDirectory() as folder:
         if isinstance(source, int):
-            toy = random_product(seed) if seed < LOOK_ALIKES else look_alike(seed)
+            toy = random_product(seed) if alone else look_alike(seed)
             source = toy.save(Path(folder, "it.obj"), width=256, shade=False)
         ambient, scene = random.uniform(0.2, 0.45), Path(folder, "it.toml")
         settings = {"turn": random.choice([0, 0, 90, 20]), "elevation": random.uniform(15, 25)}
@@ -48,7 +49,7 @@ def rendered(source, views=36):
         with open_source(scene, size=96) as table:
             taken = [table.capture(360 * n / views) for n in range(views)]
     each = random.random() < 0.7  # COIL scales each view to fill the picture; a camera does not
-    random = random if seed < LOOK_ALIKES else np.random.default_rng(seed)
+    random = random if alone else np.random.default_rng(seed)
     whole = np.any([view.mask for view in taken], axis=0)
     pairs = [_framed(view, view.mask if each else whole, random) for view in taken]
     return tuple(map(np.array, zip(*pairs, strict=True)))
