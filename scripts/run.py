@@ -21,7 +21,8 @@ PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python
 
 # Left to itself, pip builds PyBullet without NumPy and with -O2, and it then draws half as fast.
 PYBULLET = ["--no-build-isolation", "pybullet"]
-FLAGS = {"CXXFLAGS": "-O3 -DNDEBUG"}
+# Its inner loop calls across source files, so optimising them together saves another fifth.
+FLAGS = {"CXXFLAGS": "-O3 -DNDEBUG -flto"}
 STEPS = {
     "base": (["--editable", ".", "setuptools"], "a minute"),
     "simulator": (PYBULLET, "a few minutes, because PyBullet has to be compiled"),

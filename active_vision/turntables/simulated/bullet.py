@@ -39,7 +39,7 @@ def import_pybullet() -> Any:
     except ImportError as error:
         raise InputError(
             f"The simulator needs PyBullet, which cannot be imported ({error}). Compile it with "
-            '`pip install setuptools` and then `CXXFLAGS="-O3 -DNDEBUG" pip install '
+            '`pip install setuptools` and then `CXXFLAGS="-O3 -DNDEBUG -flto" pip install '
             "--no-build-isolation pybullet`. In a clone, `python scripts/run.py demo` does so. "
             "Photos, videos and real rigs work without it."
         ) from error
