@@ -29,12 +29,14 @@ def eliminate(scan: Scan, mixes: Vector, squares: Vector) -> list[int]:
     of the Gram matrix, dropping capture i adds mix_i^2 / P_ii to that.
     """
     limits = np.maximum(scan.threshold**2, _SLACK * squares)
-    inverse, count, kept = scan.precision.copy(), len(scan.captures), list[int]()
+    inverse, mixes = scan.precision.copy(), mixes.astype(np.float32)
+    # A capture that is needed now will be needed later, so only the rest are tried, each once.
+    untried = (np.square(mixes) <= np.outer(limits - squares, inverse.diagonal())).all(axis=0)
     # Dropping a capture shares its part of each mix among the others. `shares` gathers all that.
-    shares, mixes, untried = np.eye(count), mixes.astype(np.float32), np.ones(count, bool)
-    for left in range(count, 0, -1):
+    shares, kept = np.eye(len(untried)), [*np.flatnonzero(~untried).tolist()]
+    for left in range(untried.sum(), 0, -1):
         i = int(np.where(untried, inverse.diagonal(), -np.inf).argmax())  # the best explained
-        untried[i] = False  # one that is needed now will be needed later
+        untried[i] = False
         after = squares + np.square(mixes @ shares[i].astype(np.float32)) / inverse[i, i]
         if (kept or left > 1) and (after <= limits).all():
             squares, passed_on = after, inverse[untried, i, None] / inverse[i, i]
