@@ -62,6 +62,7 @@ _RC: Any = {
     "lines.markersize": 3.5,
     "svg.fonttype": "none",
     "svg.hashsalt": "active-vision",
+    "text.hinting": "no_hinting",  # which is quicker, and as sharp at this resolution
     "text.parse_math": False,  # a name with dollar signs stays a name
     "xtick.color": GREY,
     "xtick.labelcolor": INK,
@@ -225,6 +226,7 @@ def save_figure(figure: Figure, folder: Path, name: str, caption: str) -> Plot:
         canvas.draw()
         # OpenCV's encoder takes a third of the time of the one behind `savefig`.
         png = encode_png(cv2.cvtColor(np.asarray(canvas.buffer_rgba()), cv2.COLOR_RGBA2RGB))
+        del canvas.renderer  # a figure refers to itself, and would hold these pixels for long
         figure.savefig(folder / f"{name}.svg", metadata={"Date": None})
         figure.savefig(folder / f"{name}.pdf", metadata={"CreationDate": None})
     (folder / f"{name}.png").write_bytes(png)

@@ -1,6 +1,5 @@
 """The report of a sweep."""
 
-import gc
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import fmean, geometric_mean
@@ -59,7 +58,6 @@ class SweepReport:
             ),
             *detail_blocks(run, self._folder, prefix),
         ]
-        gc.collect()  # a figure refers to itself, and would hold its pixels for long
 
     def write(self, sweep: Sweep) -> Path:
         overview: list[Block] = [
