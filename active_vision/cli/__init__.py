@@ -32,6 +32,7 @@ def main() -> None:
         stream = getattr(sys, name) or Path(os.devnull).open("w")  # noqa: SIM115 (None if closed)
         stream.reconfigure(errors="backslashreplace")  # a name may lie outside its encoding
         setattr(sys, name, stream)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our products are small: others only spin
     atexit.register(gc.freeze)  # sweeping up every module at the end takes a tenth of a second
     notices = logging.getLogger("active_vision")
     notices.addHandler(logging.StreamHandler())

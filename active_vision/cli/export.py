@@ -1,6 +1,5 @@
 """`export`."""
 
-import os
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +23,6 @@ def export(
     source: str, opening: dict[str, Any], out: Path | None, as_json: bool, **how: Any
 ) -> None:
     """Write posed, masked views that COLMAP, nerfstudio and splat trainers open."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # others would only spin as they start
     from active_vision import export_views
     from active_vision.storage import prepare_folder
 
