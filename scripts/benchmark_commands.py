@@ -101,6 +101,7 @@ def commands():
     mesh, photos = MESHES[3], DATA / "photos"
     coil = [photos / f"coil-20/obj{number}__*" for number in range(1, 21)]
     morph = ["explore", mesh, "--policy", "morph", "--size"]
+    recognize = ["recognize", "gallery.npz"]
     jobs = {
         "`demo`": ["demo"],
         "`explore`, 72 photos of 128 x 128": ["explore", coil[0]],
@@ -126,8 +127,9 @@ def commands():
         "`render`, 360 views": ["render", mesh, "--step", 1],
         "`enroll`, 72 photos": ["enroll", "gallery.npz", "duck", coil[0]],
         "`enroll`, a mesh": ["enroll", "gallery.npz", "dino", mesh],
-        "`recognize`, 1 picture": ["recognize", "gallery.npz", photos / "coil-20/obj1__3.png"],
-        "`recognize`, 720 pictures": ["recognize", "gallery.npz", *photos.glob("coil-20/obj1?__*")],
+        "`recognize`, 1 picture": [*recognize, photos / "coil-20/obj1__3.png"],
+        "`recognize`, 720 pictures of an enrolled object": [*recognize, *10 * [coil[0]]],
+        "`recognize`, 720 pictures of strangers": [*recognize, *coil[9:19]],
         "`identify`, a mesh": ["identify", "gallery.npz", mesh],
         "`forget`": ["forget", "gallery.npz", "dino"],
         "`reproduce eigenspace`, ORL": ["reproduce", "eigenspace", photos / "orl"],

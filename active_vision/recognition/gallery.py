@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from active_vision.errors import InputError
+from active_vision.exploration.threads import one_blas_thread
 from active_vision.imaging.features import greyed
 from active_vision.imaging.pictures import Crop, Picture, as_rgb8
 from active_vision.imaging.turn_masks import as_mask
@@ -101,6 +102,7 @@ class Gallery:
         self._discriminant.forget(name)
         self._hold({other: views for other, views in self._objects.items() if other != name})
 
+    @one_blas_thread()
     def recognize(self, picture: Picture, *, mask: ArrayLike | None = None) -> Match:
         """Name the object in a picture, and give its angle. A `mask` is true where it is seen."""
         return self.weigh([self.look(picture, mask)]).match

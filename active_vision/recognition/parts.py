@@ -14,7 +14,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from active_vision.imaging.features import once_a_frame, patches, tones
 from active_vision.imaging.pictures import Image, Picture
-from active_vision.recognition.descriptor import fitted
+from active_vision.recognition.descriptor import fitted, squared_distances
 from active_vision.recognition.views import Vector, Views
 
 CELLS = np.indices((16, 16), np.float32).reshape(2, -1).T - 7.5  # each part's row and column
@@ -43,8 +43,7 @@ def match_parts(views: Views, likeliest: int, frame: Picture, elsewhere: bool) -
     each = [_parts_of(views, n, moved) for moved in {False, elsewhere} for n in chosen]
     known, shades, cells, covers = map(np.concatenate, zip(*each, strict=True))
     owners, query = np.repeat(range(len(each)), [len(e[0]) for e in each]), embed(frame)
-    squares = query[:, 3:] @ (-2 * known[:, 3:].T) + np.square(known[:, 3:]).sum(axis=1)
-    squares += np.square(query[:, 3:]).sum(axis=1, keepdims=True)
+    squares = squared_distances(query[:, 3:], known[:, 3:])
     explained = _scores(squares.min(axis=1), query[:, 0])  # the picture's parts, by the views'
     found = _scores(squares.min(axis=0), known[:, 1])  # the views' parts, in the picture
     best = owners == np.argmax(np.bincount(owners, covers * found[1]) / np.bincount(owners, covers))
