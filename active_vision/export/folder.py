@@ -25,7 +25,7 @@ from active_vision.geometry import Pose
 from active_vision.geometry.bundle import Array, project
 from active_vision.geometry.reconstruction import Reconstruction
 from active_vision.imaging.masks import spread
-from active_vision.imaging.pictures import Picture, shrink
+from active_vision.imaging.pictures import Picture, encode_png, shrink
 from active_vision.report.export import write_export_report
 from active_vision.storage import PathLike, prepare_folder
 from active_vision.tables import write_csv
@@ -199,8 +199,8 @@ def _write_pictures(
         rgba = posed.lenses[index].undistort(cv2.insertChannel(mask, rgba, 3))
         mask = cv2.threshold(cv2.extractChannel(rgba, 3), 127, 255, cv2.THRESH_BINARY)[1]
         cv2.insertChannel(mask, rgba, 3)
-        writers.write_png(folder / "images" / names[index], rgba)
-        writers.write_png(folder / "masks" / f"{names[index]}.png", mask)
+        (folder / "images" / names[index]).write_bytes(encode_png(rgba))
+        (folder / "masks" / f"{names[index]}.png").write_bytes(encode_png(mask))
         points, camera = np.append(seen.point[seen.view == index], unseen), model.cameras[index]
         places = project(camera.intrinsics @ camera.extrinsics[:3], model.points[points])
         x, y = places.clip(0, np.subtract(mask.shape[::-1], 1)).round().astype(int).T

@@ -1,18 +1,15 @@
 """The files that COLMAP, nerfstudio and Gaussian-splatting trainers read."""
 
-import struct
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import scipy
-from isal import isal_zlib
 
 from active_vision.geometry import Camera
 from active_vision.geometry.bundle import Array
 from active_vision.geometry.reconstruction import Reconstruction
-from active_vision.imaging.pictures import Picture
 from active_vision.storage import atomic_write, save_json
 
 CLOUD = "points.ply"
@@ -74,21 +71,6 @@ def write_transforms(
     ]
     record = {"camera_model": "PINHOLE", **shared, "ply_file_path": CLOUD, "frames": frames}
     save_json(folder / "transforms.json", record)
-
-
-def write_png(path: Path, picture: Picture) -> None:
-    """8-bit RGBA or grey. ISA-L compresses it four to eight times as fast as OpenCV's PNG does."""
-    rows = picture.reshape(len(picture), -1)
-    header = struct.pack(">IIBB3x", *picture.shape[1::-1], 8, 6 if picture.ndim == 3 else 0)
-    packer, chunks = isal_zlib.compressobj(1), [b"IHDR" + header]
-    for top in range(0, len(rows), 64):
-        lines = np.insert(rows[top : top + 64], 0, 2, axis=1)  # filter 2: less the row above
-        lines[top == 0 :, 1:] -= rows[max(top - 1, 0) : top + len(lines) - 1]
-        chunks.append(b"IDAT" + packer.compress(lines.data))
-    with path.open("wb") as file:
-        file.write(b"\x89PNG\r\n\x1a\n")
-        for chunk in *chunks, b"IDAT" + packer.flush(), b"IEND":
-            file.write((len(chunk) - 4).to_bytes(4) + chunk + isal_zlib.crc32(chunk).to_bytes(4))
 
 
 def _pinhole(camera: Camera) -> tuple[float, ...]:

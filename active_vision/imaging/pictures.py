@@ -1,9 +1,11 @@
 """From a picture to the working image that the engine sees."""
 
+import struct
 from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
+from isal import isal_zlib
 from numpy.typing import ArrayLike, NDArray
 
 from active_vision.errors import InputError
@@ -88,7 +90,19 @@ def as_rgb8(picture: Picture) -> Picture:
 
 
 def encode_png(picture: Picture) -> bytes:
-    return _encode(picture, ".png")
+    """Grey, RGB or RGBA, of 8 or 16 bits. ISA-L packs it several times as fast as OpenCV does."""
+    height, width, channels = np.atleast_3d(picture).shape
+    samples = np.ascontiguousarray(picture, ">u2" if picture.dtype.type is np.uint16 else "u1")
+    rows, kind = samples.reshape(height, -1).view(np.uint8), {1: 0, 3: 2, 4: 6}[channels]
+    header = struct.pack(">IIBB3x", width, height, 8 * samples.itemsize, kind)
+    packer, chunks = isal_zlib.compressobj(1), [b"IHDR" + header]
+    for top in range(0, height, 64):
+        lines = np.insert(rows[top : top + 64], 0, 2, axis=1)  # filter 2: less the row above
+        lines[top == 0 :, 1:] -= rows[max(top - 1, 0) : top + len(lines) - 1]
+        chunks.append(b"IDAT" + packer.compress(lines.data))
+    chunks += b"IDAT" + packer.flush(), b"IEND"
+    framed = ((len(c) - 4).to_bytes(4) + c + isal_zlib.crc32(c).to_bytes(4) for c in chunks)
+    return b"".join([b"\x89PNG\r\n\x1a\n", *framed])
 
 
 def encode_lossless(picture: Picture) -> tuple[str, bytes]:
@@ -96,7 +110,8 @@ def encode_lossless(picture: Picture) -> tuple[str, bytes]:
     if picture.dtype.kind != "f":
         return ".png", encode_png(picture)
     raw = cv2.IMWRITE_TIFF_COMPRESSION, cv2.IMWRITE_TIFF_COMPRESSION_NONE
-    return ".tiff", _encode(picture.astype(np.result_type(picture, np.float32)), ".tiff", *raw)
+    pixels = np.atleast_3d(picture)[..., ::-1].astype(np.result_type(picture, np.float32))
+    return ".tiff", cv2.imencode(".tiff", pixels, raw)[1].tobytes()
 
 
 def decode(contents: bytes) -> Picture:
@@ -104,9 +119,3 @@ def decode(contents: bytes) -> Picture:
     flags = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR
     pixels = np.asarray(cv2.imdecode(np.frombuffer(contents, np.uint8), flags))
     return as_picture(pixels[..., ::-1].copy() if pixels.ndim == 3 else pixels)
-
-
-def _encode(picture: Picture, suffix: str, *settings: int) -> bytes:
-    """Encode in memory, because OpenCV's own file handling fails on some paths in silence."""
-    pixels = cv2.merge([*(planes := cv2.split(picture))[2::-1], *planes[3:]])  # blue comes first
-    return cv2.imencode(suffix, pixels, settings)[1].tobytes()

@@ -224,7 +224,7 @@ def save_figure(figure: Figure, folder: Path, name: str, caption: str) -> Plot:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the SVG and the page keep the name
         canvas.draw()
-        # OpenCV's encoder takes a third of the time of the one behind `savefig`.
+        # Our encoder takes a fraction of the time of the one behind `savefig`.
         png = encode_png(cv2.cvtColor(np.asarray(canvas.buffer_rgba()), cv2.COLOR_RGBA2RGB))
         del canvas.renderer  # a figure refers to itself, and would hold these pixels for long
         figure.savefig(folder / f"{name}.svg", metadata={"Date": None})

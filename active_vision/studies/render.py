@@ -105,7 +105,7 @@ def render_run(
 @contextmanager
 def _writer(out: Path, rows: list[dict[str, Any]]) -> Iterator[Callable[..., None]]:
     """Gives a function that writes a view and lists it in `rows`, which become `views.csv`."""
-    # OpenCV lets go of the interpreter, so one view is encoded while the next is drawn.
+    # The encoder lets go of the interpreter, so one view is encoded while the next is drawn.
     with ThreadPoolExecutor(1) as thread:
         writing: Future[None] = thread.submit(lambda: None)
 
