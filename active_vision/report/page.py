@@ -61,7 +61,15 @@ class Replay:
     panels: Sequence[str]
 
 
-type Block = Text | Facts | Table | Plot | Pictures | Replay
+@dataclass(frozen=True)
+class Clouds:
+    """Square panes, each with its `box`, its coloured `dots`, and the cameras' `sights`."""
+
+    panes: Sequence[dict[str, Any]]
+    caption: str
+
+
+type Block = Text | Facts | Table | Plot | Pictures | Replay | Clouds
 
 
 @dataclass(frozen=True)

@@ -66,6 +66,7 @@ def test_pictures_masks_table_and_report(exported):
     assert [float(row["angle"]) for row in rows] == pytest.approx(azimuths - azimuths[0], abs=0.5)
     page = (result.folder / "report.html").read_text()
     assert "my_&lt;b&gt;" in page and "my_<b>" not in page
+    assert page.count("<line x1") == 2 * len(rows)  # each camera, from above and from the side
     assert len(open_source(result.folder).stops()) == len(rows)
 
 
