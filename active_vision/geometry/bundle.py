@@ -56,7 +56,7 @@ class Tracks(NamedTuple):
         return np.asarray(np.sqrt(self.total((misses**2).sum(axis=0)) / (self.lengths - 1.5)))
 
 
-class Fit(NamedTuple):
+class Adjustment(NamedTuple):
     rows: Array
     cost: float
     spread: Array  # the standard error of each number in `rows`
@@ -119,7 +119,7 @@ def errors(rows: Array, tracks: Tracks) -> Array:
     return tracks.rms(miss * np.exp(rows[:, FOCAL])[tracks.view])
 
 
-def adjust(rows: Array, slots: Array, tracks: Tracks, noise: float, steps: int = 20) -> Fit:
+def adjust(rows: Array, slots: Array, tracks: Tracks, noise: float, steps: int = 20) -> Adjustment:
     """Refine `rows`. Numbers with the same slot change together, and slot -1 stays as it is.
 
     A track whose error is well above `noise` counts for little (Cauchy's loss).
@@ -145,7 +145,7 @@ def adjust(rows: Array, slots: Array, tracks: Tracks, noise: float, steps: int =
         max_nfev=steps,
     )
     spread = np.append(np.linalg.norm(np.linalg.inv(found.jac[:-1]), axis=1), 0)
-    return Fit(rows + np.append(found.x, 0)[slots], 2 * found.cost / freedom, spread[slots])
+    return Adjustment(rows + np.append(found.x, 0)[slots], 2 * found.cost / freedom, spread[slots])
 
 
 def without_each(rows: Array, slots: Array, parts: list[Tracks], noise: float) -> Array:

@@ -172,7 +172,7 @@ def _sample(tracks: Tracks, sightings: int) -> Tracks:
     return tracks.only(np.random.default_rng(0).random(len(tracks.lengths)) < chance)
 
 
-def _jackknife(rows: Array, slots: Array, tracks: Tracks, noise: float) -> bundle.Fit:
+def _jackknife(rows: Array, slots: Array, tracks: Tracks, noise: float) -> bundle.Adjustment:
     """Fit, and judge the fit by leaving out each part of the object in turn.
 
     Tracks on one highlight or rounded edge all err alike, so the formal errors are too hopeful.

@@ -14,7 +14,7 @@ import numpy as np
 
 from active_vision.errors import InputError, RunError
 from active_vision.imaging.pictures import Image, Picture
-from active_vision.turntables.rig.comparison import Frame
+from active_vision.turntables.rig.comparison import Grab
 from active_vision.turntables.rig.settings import CameraSettings, public_address
 
 _BACKLOG = 600  # frames kept for a reader that is busy: at 30 a second, three turns of the table
@@ -90,7 +90,7 @@ class Grabber:
         self.reduce = reduce
         self.picture: Picture = np.empty((0, 0, 3), np.uint8)  # RGB
         self.locked: dict[str, tuple[int, float]] = {}  # each with the setting that frees it
-        self._frames: deque[Frame] = deque(maxlen=_BACKLOG)
+        self._frames: deque[Grab] = deque(maxlen=_BACKLOG)
         self._news = threading.Condition()
         self._lock_wanted, self._closing = threading.Event(), threading.Event()
         self._fault: str | None = None
@@ -114,7 +114,7 @@ class Grabber:
         with self._news:
             self._frames.clear()
 
-    def read(self) -> Frame:
+    def read(self) -> Grab:
         """The oldest frame not yet read or skipped."""
         with self._news:
             self._news.wait_for(lambda: self._frames or self._fault, self.settings.timeout)
@@ -176,7 +176,7 @@ class Grabber:
             if self.picture.size and picture.shape != self.picture.shape:
                 return "changed the size of its pictures"
             repeat = whole_frames and np.array_equal(picture, self.picture)
-            frame = Frame(now, self.reduce(picture), repeat)
+            frame = Grab(now, self.reduce(picture), repeat)
             # Pass over frames rather than fall behind a camera too large for this computer.
             due = now + 2 * (time.thread_time() - began)
             with self._news:

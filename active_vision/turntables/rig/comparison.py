@@ -14,7 +14,7 @@ NEAR = 5.0  # degrees between two angles that are close, but should look differe
 _THUMBNAIL_SIZE = 128  # a degree then moves the front of an object by a pixel at most
 
 
-class Frame(NamedTuple):
+class Grab(NamedTuple):
     """What the camera sent."""
 
     time: float  # of arrival, by time.monotonic
@@ -37,7 +37,7 @@ class Shot(NamedTuple):
         return self.at(self.target + degrees)
 
 
-type Seen = Frame | Shot
+type Seen = Grab | Shot
 
 
 def thumbnail(image: Image) -> Image:

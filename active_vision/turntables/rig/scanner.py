@@ -20,7 +20,7 @@ from active_vision.imaging.exposure import match_exposure, relative_exposure
 from active_vision.imaging.pictures import Image, Picture
 from active_vision.turntables.rig.axis import Axis, TiltAxis
 from active_vision.turntables.rig.camera import Grabber
-from active_vision.turntables.rig.comparison import Frame, Seen, Shot, difference, gap, sure_gap
+from active_vision.turntables.rig.comparison import Grab, Seen, Shot, difference, gap, sure_gap
 
 LONGEST_LAG = 3.0  # seconds that are found without being told; camera.lag allows more
 _ASSUMED_LAG = 1.0  # where no motion can measure it
@@ -79,7 +79,7 @@ class Scanner:
         """True only if the two are surely different views."""
         return sure_gap(one, other) > margin * self.tolerance
 
-    def masked[Kind: (Frame, Shot)](self, seen: Kind) -> Kind:
+    def masked[Kind: (Grab, Shot)](self, seen: Kind) -> Kind:
         """Burn out the rows that change by themselves: they say nothing of the table."""
         thumbnail = seen.thumbnail.copy()
         thumbnail[self._restless] = 1.0
@@ -90,7 +90,7 @@ class Scanner:
         self.camera.skip()
         self.camera.read()  # it may have been reduced before the crop changed
         first = self.camera.read()
-        frames, images = deque[Frame](maxlen=_NOISE_FRAMES), deque[Image](maxlen=_NOISE_FRAMES)
+        frames, images = deque[Grab](maxlen=_NOISE_FRAMES), deque[Image](maxlen=_NOISE_FRAMES)
         until = first.time + _CLOCK_TICK * self.camera.is_stream
         while len(frames) < _NOISE_FRAMES or frames[-1].time < until:
             self.camera.skip()
@@ -194,7 +194,7 @@ class Scanner:
 
     def _settle(
         self, before: Shot | None, began: float, ended: float, usual: float
-    ) -> tuple[list[Frame], float | None]:
+    ) -> tuple[list[Grab], float | None]:
         """Read until the picture has caught up with the move, and holds still.
 
         Returns the frames, and the seconds after `began` at which they left `before`, if they did.
@@ -205,10 +205,10 @@ class Scanner:
         caught_up = ended if before is None else ended + patience
         last_frame = last_new = ended
         onset, self.stirred = None, False
-        film: list[Frame] = []
-        still: list[Frame] = []
+        film: list[Grab] = []
+        still: list[Grab] = []
 
-        def unmoved(frame: Frame) -> bool:
+        def unmoved(frame: Grab) -> bool:
             return before is None or not self.contrast(frame, before, 1.0)
 
         while len(still) < _STILL_FRAMES or still[-1].time - still[0].time < settings.settle:
@@ -267,7 +267,7 @@ class Scanner:
                 steady = frame
 
 
-def _clock_rows(early: Frame, late: Frame) -> NDArray[np.bool_]:
+def _clock_rows(early: Grab, late: Grab) -> NDArray[np.bool_]:
     """The rows of a small, stark change in a scene at rest, such as a stream's time stamp."""
     change = np.abs(difference(late, early)).reshape(len(early.thumbnail), -1)
     stark = change > max(3 * _FAINTEST_CHANGE, 15 * float(np.median(change)))

@@ -9,7 +9,7 @@ import numpy as np
 from active_vision.errors import RunError
 from active_vision.turntables import SourceOptions
 from active_vision.turntables.rig import Driver, Rig, scanner, turntable
-from active_vision.turntables.rig.comparison import Frame
+from active_vision.turntables.rig.comparison import Grab
 from active_vision.turntables.rig.settings import RigSettings
 
 INTERVAL = 1 / 15
@@ -182,7 +182,7 @@ class Grabber:
         if world.h264:
             self.picture = world.h264(self.picture)
         repeat = not world.h264 and np.array_equal(previous, self.picture)
-        return Frame(self.time, self.reduce(self.picture), repeat)
+        return Grab(self.time, self.reduce(self.picture), repeat)
 
     def lock(self):
         pass
