@@ -51,6 +51,9 @@ def _split(classes: int, count: int) -> tuple[Sequence[int], Sequence[int]]:
 
 def _learn(pictures: Labelled, batches: Sequence[np.ndarray]) -> Iterator[dict[str, Any]]:
     (train, labels), (test, truth) = flatten(pictures.train), flatten(pictures.test)
+    # Every model lies in the span of the training images, so coordinates there serve as pixels do.
+    axes = np.linalg.qr(train.T)[0]
+    train, test = train @ axes, test @ axes
     seen = batches[0]
     models: dict[str, IncrementalLDA] = {
         method: IncrementalLDA(method, energy=_ENERGY, eager=True) for method in get_args(Method)
