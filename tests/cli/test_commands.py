@@ -13,7 +13,9 @@ import pytest
 from active_vision import RunError, explore
 from active_vision.cli import app, main
 from active_vision.cli.console import output_folder
+from active_vision.cli.options import _OPENING
 from active_vision.imaging.pictures import encode_png
+from active_vision.turntables import SourceOptions
 from tests.drum import Drum, photograph
 
 
@@ -180,3 +182,8 @@ def test_help_loads_no_heavy_library():
     code = "import sys, active_vision.cli; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"numpy", "cv2", "matplotlib", "pybullet", "pydantic"} & set(loaded)
+
+
+def test_every_keyword_of_open_source_is_an_option():
+    """They are listed twice, because `--help` must not load the library."""
+    assert list(_OPENING) == list(vars(SourceOptions()))
