@@ -34,7 +34,7 @@ def squared_distances(points: Image, others: Image) -> Image:
     """The lengths ride in the one product, since adding them after it would take as long again."""
     left = np.column_stack([-2 * points, np.ones(len(points), "f4"), np.vecdot(points, points)])
     right = np.column_stack([others, np.vecdot(others, others), np.ones(len(others), "f4")])
-    return left @ right.T
+    return np.asarray(left @ right.T)
 
 
 def visual_words(frame: Picture) -> Image:
