@@ -3,7 +3,7 @@
     ACTIVE_VISION_DATA=folder python -m scripts.fit_morphing
 
 morph explores each object with today's constants. Quantile regression (Koenker and Bassett, 1978)
-then finds the bound that holds in all but a few of the gaps that it left. It takes three minutes.
+then finds the bound that holds in all but a few of the gaps that it left. It takes a few minutes.
 """
 
 import numpy as np
@@ -13,7 +13,7 @@ from active_vision.exploration import Morphing
 from active_vision.exploration.predictors import MorphRecord
 from scripts import policy_objects as objects
 
-HELD = 0.95  # the share of the gaps in which the bound holds
+HELD = 0.92  # the share of the gaps in which the bound holds
 
 
 def runs(source, shares):
@@ -32,16 +32,18 @@ def runs(source, shares):
         close = (worst > 0) & (abs(Morphing().bound(terms) / threshold - 0.825) < 0.225)
         if close.any():
             terms, truth = terms[close], np.log(worst[close])
-            yield np.column_stack([terms[:, 0] + terms[:, -1], terms[:, 1:-1], truth])
+            yield np.column_stack([terms, truth])
 
 
 def main():
-    groups = (objects.TUNING, None), (objects.TUNING_PHOTOS, (0.6, 0.5, 0.4, 0.3))
-    groups = [[run for s in sources for run in runs(s, shares)] for sources, shares in groups]
+    renders = [(source, None) for source in objects.TUNING]
+    renders += [(source, (0.12,)) for source in objects.TUNING[::2]]  # where gaps are narrow
+    photos = [(source, (0.6, 0.5, 0.4, 0.3)) for source in objects.TUNING_PHOTOS]
+    groups = [[run for case in cases for run in runs(*case)] for cases in (renders, photos)]
     tables = [run for group in groups for run in group]
     # Photographs leave fewer gaps, and count as much as renders.
     weights = np.hstack([np.full(n := sum(map(len, group)), 1 / n) for group in groups])
-    rows = np.vstack(tables)  # the terms that have no constant, then those that do, then the truth
+    rows = np.vstack(tables)  # the term that has no constant, then those that do, then the truth
     fit = QuantileRegressor(quantile=HELD, alpha=0)
     fit.fit(rows[:, 1:-1], rows[:, -1] - rows[:, 0], weights / weights.mean())
     ratios = [t[:, -1].max() - (t[:, 0] + fit.predict(t[:, 1:-1])).max() for t in tables]

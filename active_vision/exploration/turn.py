@@ -4,8 +4,7 @@ from bisect import bisect
 from collections.abc import Callable, Iterable
 
 from active_vision.geometry.pose import HAIR
-from active_vision.imaging.flow import Flow
-from active_vision.imaging.morphing import Correspondence, Neighbour
+from active_vision.imaging.morphing import Correspondence
 from active_vision.imaging.pictures import Image
 
 
@@ -29,16 +28,17 @@ class Turn:
         self.numbers: list[int] = []
         self.whole, self._picture = whole, picture
         self._flows: dict[tuple[int, int], Correspondence] = {}
-        self._bends: dict[int, Flow] = {}
+        self._unexplained: dict[tuple[int, int], float] = {}
         for number, angle in enumerate(angles):
             self.add(angle, number)
 
     def add(self, angle: float, number: int) -> None:
         """A second picture from one angle is ignored."""
         if not self.angles or self.locate(angle)[1]:
-            self.numbers.insert(place := bisect(self.angles, angle), number)
+            if place := bisect(self.angles, angle):
+                self._flows.pop(self.ends(place - 1), None)  # of the gap that it splits
+            self.numbers.insert(place, number)
             self.angles.insert(place, angle)
-            self._bends.clear()
 
     @property
     def gaps(self) -> range:
@@ -57,25 +57,20 @@ class Turn:
         past = angle - HAIR - self.angles[gap]
         return gap, past / self.width(gap) if past > HAIR else 0.0
 
-    def view(self, gap: int, share: float, bending: float = 1.0) -> Image:
-        """The morphed view. `bending` scales how far points stray from straight paths."""
+    def view(self, gap: int, share: float) -> Image:
         first, second = self.ends(gap)
         if not share or first == second:
             return self._picture(first)
-        if gap not in self._bends:
-            self._bends = {gap: self.flows(gap).bend(self.neighbours(gap))}
-        pictures = self._picture(first), self._picture(second)
-        return self.flows(gap).between(*pictures, share, bending * self._bends[gap])
+        return self.flows(gap).between(self._picture(first), self._picture(second), share)
+
+    def unexplained(self, gap: int) -> float:
+        """How far the gap's two pictures differ in ways that motion does not explain."""
+        if (ends := self.ends(gap)) not in self._unexplained:
+            self._unexplained[ends] = self.flows(gap).unexplained(*map(self._picture, ends))
+        return self._unexplained[ends]
 
     def flows(self, gap: int) -> Correspondence:
         if (ends := self.ends(gap)) not in self._flows:
-            self._flows[ends] = Correspondence(*map(self._picture, ends))
+            first, second = map(self._picture, ends)
+            self._flows[ends] = Correspondence(first, second, self.width(gap))
         return self._flows[ends]
-
-    def neighbours(self, gap: int) -> list[Neighbour]:
-        sides = enumerate((gap + step) % len(self.angles) for step in (-1, 1))
-        return [
-            Neighbour(end, self.flows(other), self.width(other) / self.width(gap))
-            for end, other in sides
-            if other in self.gaps and len(self.angles) > 2
-        ]

@@ -14,9 +14,6 @@ from active_vision.imaging.pictures import Image
 from active_vision.subspace import Eigenspace
 
 _MORPHS = 5  # in each gap, at most; more lower the residual very little
-# Where motion turns sharply inside a gap, points stray twice as far as a parabola takes them, or
-# more. One view that is bent so lets the eigenspace reach that far.
-_OVERBENT = 2.5
 # A morph's error is known only roughly, so most of the threshold is kept in hand for it. The cut
 # may leave this share of the threshold after 20 captures, and less with more gaps that could fail.
 _CUT, _CAPTURES = 0.41, 20
@@ -48,5 +45,3 @@ def _morphed_views(scan: Scan) -> Iterator[Image]:
             if len(shares) > _MORPHS:
                 shares = np.linspace(0, 1, _MORPHS + 2)[1:-1]
             yield from (turn.view(gap, share) for share in shares.tolist())
-            if len(shares):
-                yield turn.view(gap, 0.5, _OVERBENT)

@@ -2,23 +2,16 @@
 
 With the constants of `Morphing`, the residual midway across a gap is at most
 
-    scale * L * (U / L)^unexplained * R^roughness * H^hardness * S^swerve * exp(swell * B)
-          * max(E / 1.3, 1)
+    scale * L * (U / L)^own * R^ring * exp(swell * B) * E^learned
 
 L: what `ring` predicts from the captures alone.
-U: the difference between the gap's two ends that flow does not explain. It is large where surfaces
-    appear and vanish.
-R: the ring's geometric mean of U / L, over this gap's; at least 1. One gap may look easy by chance.
-H: the U that the ring's other gaps lead one to expect, over U; at least 1. Flow can match the
-    wrong stripe.
-S: how unsteady the motion is, mostly round the whole ring and partly at this gap's two ends.
-B: as in `ring`. Flow easily joins the two ends of such a gap, and misses what lies between.
+U: the error that the gap's morph expects of itself. It is large where surfaces appear and vanish.
+R: the ring's geometric mean of U / L, since one gap may look easy by chance.
+B: as in `ring`. The two ends of such a gap join easily, and what lies between them is missed.
 E: how wrong the morphs have proved. Each new capture is compared with the morph that stood in its
-    place, and E is the geometric mean of those errors, each over the U of its gap. It is
-    below 1.3 for 19 tuning runs in 20, and tells nothing there that the other terms do not.
+    place, and E is the geometric mean of those errors, each over the U of its gap.
 """
 
-from functools import cache
 from typing import NamedTuple
 
 import cv2
@@ -33,28 +26,24 @@ from active_vision.exploration.turn import Turn
 from active_vision.geometry.pose import Poses, Vector
 from active_vision.imaging.pictures import Image
 
-_WIDEST_LESSON = 60  # degrees; across a wider gap flow fails, whatever the object
-_GROWTH = 0.7  # U grows about as this power of a gap's width
-_STEADIEST = np.log(0.1)  # motion is never trusted further than this swerve says
-_OWN = 0.25  # the share of a gap's own swerve in S, as a mean square
-_USUAL_ERROR = np.log(1.3)
+_WIDEST_LESSON = 60  # degrees; across a wider gap a morph fails, whatever the object
+_ROOM_TO_CUT = 1.1  # where morphs explain nothing more, cutting the basis still costs this
 _DOUBT = 2  # the mean of the errors starts from this many that were as expected
 
 
 class Morphing(NamedTuple):
     """A predictor for rings and arcs. scripts/fit_morphing.py fits its constants."""
 
-    scale: float = 1.81
-    unexplained: float = 0.72
-    roughness: float = 0.52
-    hardness: float = 0.42
-    swerve: float = 0.72
-    swell: float = 0.13
-    typical: float = 0.79
+    scale: float = 1.32
+    own: float = 0.31
+    ring: float = 0.57
+    swell: float = 0.6
+    learned: float = 0.58
+    typical: float = 0.82
 
     def __call__(self, scan: Scan, poses: Poses) -> Prediction:
         linear = GaussianProcess()(scan, poses)
-        residuals = linear.residuals.copy()  # morphed views can only add to what is explained
+        residuals = _ROOM_TO_CUT * linear.residuals  # morphs can only add to what is explained
         for ring, turn in enumerate((record := MorphRecord.of(scan)).turns):
             if len(turn.angles) < 2:
                 continue
@@ -67,7 +56,7 @@ class Morphing(NamedTuple):
 
     def bound(self, terms: Vector) -> Vector:
         """The module's formula, for each row of `MorphRecord.terms`."""
-        return np.asarray(self.scale * np.exp(terms @ (1, *self[1:-1], 1)))
+        return np.asarray(self.scale * np.exp(terms @ (1, *self[1:-1])))
 
 
 class MorphRecord:
@@ -81,7 +70,6 @@ class MorphRecord:
         captures, self._count = scan.captures, 0
         self.turns = [Turn(lambda n: captures[n].image, scan.whole_turn) for _ in scan.space.rings]
         self._errors: list[float] = []
-        self._swerve = cache(lambda flows, neighbour: flows.swerve(neighbour))
 
     @classmethod
     def of(cls, scan: Scan) -> MorphRecord:
@@ -105,34 +93,24 @@ class MorphRecord:
             for gap in turn.gaps
         ]
         seen = Seen.of(scan)
-        linear = predict_ring(seen, np.array(middles), scan.space, RingFit()).residuals
-        measured = [
-            (
-                _above_noise(turn.flows(gap).unexplained, scan.noise),
-                np.mean([self._swerve(turn.flows(gap), n) for n in turn.neighbours(gap)] or 1),
-                turn.width(gap) ** _GROWTH,
-            )
-            for gap in turn.gaps
-        ]
-        table = np.vstack([linear, np.array(measured).T])
-        linear, unexplained, swerve, growth = np.log(table + TINY)
-        swerve, rate = swerve.clip(_STEADIEST, 0), unexplained - growth
-        swerve = np.log(_OWN * np.exp(2 * swerve) + (1 - _OWN) * np.exp(2 * swerve.mean())) / 2
-        hardness = (rate.mean() - rate).clip(0, 1)
-        surprise = max(sum(self._errors) / (len(self._errors) + _DOUBT) - _USUAL_ERROR, 0)
-        rough, widths = unexplained - linear, np.diff(turn.angles, append=turn.angles[0] + 360)
-        swelling = swell(seen, seen.rows.searchsorted(turn.numbers), widths)[: len(rough)]
-        terms = linear, rough, (rough.mean() - rough).clip(0), hardness, swerve, swelling, surprise
+        linear = np.log(
+            predict_ring(seen, np.array(middles), scan.space, RingFit()).residuals + TINY
+        )
+        own = np.log([_expected(turn, gap, scan.noise) for gap in turn.gaps]) - linear
+        widths = np.diff(turn.angles, append=turn.angles[0] + 360)
+        swelling = swell(seen, seen.rows.searchsorted(turn.numbers), widths)[: len(own)]
+        learned = sum(self._errors) / (len(self._errors) + _DOUBT)
+        terms = linear, own, own.mean(), swelling, learned
         return np.column_stack(np.broadcast_arrays(*terms))
 
     def _learn(self, turn: Turn, angle: float, image: Image, noise: float) -> None:
         gap, share = turn.locate(angle) if turn.angles else (0, 0)
         if share and gap in turn.gaps and turn.width(gap) <= _WIDEST_LESSON:
-            error = cv2.norm(turn.view(gap, share), image) / image.size**0.5
-            expected = _above_noise(turn.flows(gap).unexplained, noise) * bridge(share)
-            ratio = (_above_noise(error, noise) + TINY) / (expected + TINY)
-            self._errors.append(np.log(np.clip(ratio, 0.25, 4)))
+            square = cv2.norm(turn.view(gap, share), image, cv2.NORM_L2SQR) / image.size
+            error = np.sqrt(max(square - NOISE_SHARE * noise**2, noise**2 / 4, TINY**2))
+            ratio = error / (_expected(turn, gap, noise) * bridge(share))
+            self._errors.append(np.log(np.clip(ratio, 0.5, 8)))
 
 
-def _above_noise(difference: float, noise: float) -> float:
-    return float(np.sqrt(max(difference**2 - NOISE_SHARE * noise**2, noise**2 / 4)))
+def _expected(turn: Turn, gap: int, noise: float) -> float:
+    return max(turn.unexplained(gap), noise / 2, TINY)
