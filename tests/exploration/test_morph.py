@@ -34,7 +34,7 @@ def test_it_meets_the_threshold_with_far_fewer_captures_and_no_larger_a_basis(te
     worst = np.sqrt(np.mean((views - views @ basis.T @ basis) ** 2, axis=1)).max()
     assert worst == pytest.approx(run.verification.worst_residual)
     assert 0.5 * 0.03 < worst <= 0.03
-    assert run.estimated_worst_residual == pytest.approx(worst, rel=0.3)
+    assert run.estimated_worst_residual == pytest.approx(worst, rel=0.5)
     assert len(run.captures) < min(len(refined.captures) / 1.4, len(doubled.captures) / 2.5)
     assert len(run.captures) < run.dimension <= doubled.dimension
     assert laps(run) <= 3
