@@ -126,6 +126,8 @@ def test_a_command_is_killed_then_stopped_then_resumed_to_its_report(page, tmp_p
             stdin=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
+            # A shell's background job ignores Ctrl-C, and so would its children.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         ) as process:
             try:
                 page.goto(next(line for line in process.stderr if "Watch" in line).split()[-1])
