@@ -2,7 +2,7 @@
 
     python -m scripts.morphing.fit
 
-It needs PyTorch, ONNX and a C++ compiler, and takes two or three hours of one core.
+It needs PyTorch, ONNX and a C++ compiler, and takes hours of one core.
 Run scripts.fit_morphing after it.
 """
 

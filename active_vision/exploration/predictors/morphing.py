@@ -28,7 +28,7 @@ from active_vision.imaging.pictures import Image
 
 _WIDEST_LESSON = 60  # degrees; across a wider gap a morph fails, whatever the object
 _ROOM_TO_CUT = 1.1  # where morphs explain nothing more, cutting the basis still costs this
-_DOUBT = 2  # the mean of the errors starts from this many that were as expected
+_PRIOR_LESSONS = 2  # the mean of the errors starts from this many that were as expected
 
 
 class Morphing(NamedTuple):
@@ -99,7 +99,7 @@ class MorphRecord:
         own = np.log([_expected(turn, gap, scan.noise) for gap in turn.gaps]) - linear
         widths = np.diff(turn.angles, append=turn.angles[0] + 360)
         swelling = swell(seen, seen.rows.searchsorted(turn.numbers), widths)[: len(own)]
-        learned = sum(self._errors) / (len(self._errors) + _DOUBT)
+        learned = sum(self._errors) / (len(self._errors) + _PRIOR_LESSONS)
         terms = linear, own, own.mean(), swelling, learned
         return np.column_stack(np.broadcast_arrays(*terms))
 
