@@ -12,6 +12,7 @@ from active_vision.exploration.capture import FeatureMap, as_vector
 from active_vision.exploration.explorer import Explorer
 from active_vision.exploration.policies import Policy
 from active_vision.exploration.run import Run
+from active_vision.exploration.spool import products
 from active_vision.exploration.threshold import derive_threshold, probe_rows
 from active_vision.geometry import Pose, ViewSpace
 from active_vision.geometry.pose import Vector
@@ -84,15 +85,14 @@ class ViewCache:
     @cached_property
     def coordinates(self) -> dict[Pose, Vector]:
         """n views span n dimensions at most, so n numbers a view keep every mean product."""
-        rows = np.array(list(self.vectors.values()), np.float64)
-        if rows.shape[1] > len(rows):
-            gram = rows @ rows.T / rows.shape[1]
-            values, vectors = np.linalg.eigh(gram)
+        rows: Any = list(self.vectors.values())
+        if (width := len(rows[0])) > len(rows):
+            values, vectors = np.linalg.eigh(gram := products(rows) / width)
             kept = values > values[-1] * 1e-13
             # Through the Gram matrix again, so that equal views get equal coordinates.
             axes = vectors[:, kept] * np.sqrt(kept.sum() / values[kept])
             rows = gram @ axes if kept.any() else gram
-        return dict(zip(self.views, rows, strict=True))
+        return dict(zip(self.views, np.asarray(rows, np.float64), strict=True))
 
     def derived_threshold(self) -> float:
         probes = np.array([self.vectors[self.spaces[0][r]] for r in probe_rows(self.spaces[0])])

@@ -4,6 +4,7 @@ Give `save_chart` functions that each draw on an `ax`. For a figure of another s
 function with `@styled`, and end with `save_figure`.
 """
 
+import io
 import logging
 import math
 import warnings
@@ -68,8 +69,31 @@ _RC: Any = {
     "xtick.labelcolor": INK,
     "ytick.color": GREY,
     "ytick.labelcolor": INK,
+    "ytick.left": False,  # the grid marks them
+    "ytick.major.size": 0,
 }
 styled = matplotlib.rc_context(_RC)
+
+
+def _hold_font() -> None:
+    """Have Matplotlib open its font, which it then keeps, with a buffer that holds all of it.
+
+    FreeType hops about the file for each letter. With the usual buffer each hop is a new read,
+    and those take a quarter of a figure's time. Matplotlib has no setting for this.
+    """
+    font, usual = font_manager.findfont("DejaVu Sans"), io.open
+
+    def roomy(file: Any, *how: Any, **more: Any) -> Any:
+        return usual(file, "rb", 2**20) if file == str(font) else usual(file, *how, **more)
+
+    io.open = roomy
+    try:
+        font_manager.get_font(font)
+    finally:
+        io.open = usual
+
+
+_hold_font()
 
 
 def _panels(rows: int, columns: int, height: float) -> tuple[Figure, list[Any]]:
@@ -198,11 +222,12 @@ def chart(draws: Sequence[Draw], height: float, columns: int = 1) -> Figure:
             own.remove()
         if place % columns:
             ax.set_ylabel("")
-        if place + columns < len(draws):
-            ax.set_xlabel("")
-            ax.xaxis.set_label_coords(0, 0)  # which saves measuring where it should go
-        else:
-            ax.tick_params(labelbottom=True)
+        ax.tick_params(labelbottom=True)
+        ax.xaxis.set_visible(place + columns >= len(draws))
+        # Fixed places save measuring every tick's label again for each format.
+        width, tall = ax.bbox.size / figure.dpi
+        ax.xaxis.set_label_coords(0.5, -0.28 / tall)
+        ax.yaxis.set_label_coords(-0.5 / width, 0.5)
     for ax in grid[len(draws) :]:
         ax.remove()
     if keys:  # on the left, which a phone shows first
