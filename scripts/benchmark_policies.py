@@ -1,18 +1,24 @@
 """Measure refine beside its rivals, on rings and on the sphere, and print Markdown tables.
 
-    ACTIVE_VISION_DATA=folder python -m scripts.benchmark_policies [rings] [morph] [sphere] [time]
+    ACTIVE_VISION_DATA=folder python -m scripts.benchmark_policies [PART...]
+
+The parts are rings, morph, limit, sphere and time.
 
 docs/benchmarks.md describes the protocol. Ratios are geometric means.
 """
 
+import functools
 import sys
 import time
+from bisect import insort
+from itertools import pairwise, starmap
 
 import numpy as np
 
 from active_vision import Explorer, ViewSpace, open_source
 from active_vision.exploration.policies import Even, Morph
 from active_vision.exploration.threads import one_blas_thread
+from active_vision.imaging.morphing import Correspondence
 from scripts import policy_objects as objects
 from scripts.tables import print_table
 
@@ -25,6 +31,7 @@ RINGS = {
     "Simulated, tuning": objects.TUNING,
     "COIL, tuning": objects.TUNING_PHOTOS,
 }
+LIMIT_COUNTS = 13, 19, 27
 USUAL, TIGHT = (0.6, 0.5, 0.4), (0.35, 0.3)
 SPHERES = {
     "Scanned meshes, unseen": (objects.UNSEEN_MESHES, USUAL),
@@ -245,6 +252,41 @@ def morph():
     print_table("morph over even spacing with morphing, at equal count", header, rows)
 
 
+def limit_runs(source):
+    """A lap of 80% of the views, whose gaps are then split by their true errors, worst first."""
+    views = objects.take_pixels(source).views
+    pictures = {round(pose.angle): view.picture for pose, view in views.items()}
+
+    @functools.cache
+    def error(start, end):
+        ends = pictures[start], pictures[end % 360]
+        flows = Correspondence(*ends, end - start)
+        steps = {round((end - start) * share) for share in (0.27, 0.5, 0.73)}
+        return max(
+            np.sqrt(np.mean((flows.between(*ends, n / (end - start)) - pictures[start + n]) ** 2))
+            for n in steps
+        )
+
+    for count in LIMIT_COUNTS:
+        even, ours = (
+            np.linspace(0, 360, n + 1).round().astype(int).tolist()
+            for n in (count, round(0.8 * count))
+        )
+        while len(ours) < len(even):
+            insort(ours, sum(max(pairwise(ours), key=lambda gap: error(*gap))) // 2)
+        yield max(starmap(error, pairwise(ours))) / max(starmap(error, pairwise(even)))
+
+
+def limit():
+    sources = [*objects.UNSEEN_MESHES, *objects.UNSEEN_TOYS]
+    ratios = np.exp(np.log([[*limit_runs(source)] for source in sources]).mean(0))
+    rows = [[f"{value:.2f}" for value in ratios]]
+    header = [f"{count} captures" for count in LIMIT_COUNTS]
+    print_table(
+        "The worst error of `view_at` over even spacing's, if errors were known", header, rows
+    )
+
+
 def sphere():
     groups = {
         name: [case for source in sources for case in sphere_runs(source, shares)]
@@ -308,7 +350,7 @@ def own_time():
 
 
 if __name__ == "__main__":
-    parts = {"rings": rings, "morph": morph, "sphere": sphere, "time": own_time}
+    parts = {"rings": rings, "morph": morph, "limit": limit, "sphere": sphere, "time": own_time}
     with one_blas_thread():
         for part in sys.argv[1:] or parts:
             parts[part]()

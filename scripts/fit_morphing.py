@@ -13,7 +13,7 @@ from active_vision.exploration import Morphing
 from active_vision.exploration.predictors import MorphRecord
 from scripts import policy_objects as objects
 
-HELD = 0.92  # the share of the gaps in which the bound holds
+HELD = 0.9  # the share of the gaps in which the bound holds
 
 
 def runs(source, shares):

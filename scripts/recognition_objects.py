@@ -51,11 +51,11 @@ def rendered(source, views=36, families=True):
     each = random.random() < 0.7  # COIL scales each view to fill the picture; a camera does not
     random = random if alone else np.random.default_rng(seed)
     whole = np.any([view.mask for view in taken], axis=0)
-    pairs = [_framed(view, view.mask if each else whole, random) for view in taken]
+    pairs = [framed(view, view.mask if each else whole, random) for view in taken]
     return tuple(map(np.array, zip(*pairs, strict=True)))
 
 
-def _framed(view, extent, random):
+def framed(view, extent, random):
     x, y, width, height = cv2.boundingRect(extent.view(np.uint8))
     zoom = (SIDE - 3) / max(width, height)
     shift = SIDE / 2 - zoom * np.array([x + width / 2, y + height / 2]) + random.normal(0, 0.4, 2)

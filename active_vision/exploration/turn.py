@@ -4,6 +4,7 @@ from bisect import bisect
 from collections.abc import Callable, Iterable
 
 from active_vision.geometry.pose import HAIR
+from active_vision.imaging.morph_error import Evidence
 from active_vision.imaging.morphing import Correspondence
 from active_vision.imaging.pictures import Image
 
@@ -28,7 +29,8 @@ class Turn:
         self.numbers: list[int] = []
         self.whole, self._picture = whole, picture
         self._flows: dict[tuple[int, int], Correspondence] = {}
-        self._unexplained: dict[tuple[int, int], float] = {}
+        self._evidence: dict[tuple[int, int], Evidence] = {}
+        self._expected: dict[tuple[int, ...], float] = {}  # by the four pictures round a gap
         for number, angle in enumerate(angles):
             self.add(angle, number)
 
@@ -37,6 +39,7 @@ class Turn:
         if not self.angles or self.locate(angle)[1]:
             if place := bisect(self.angles, angle):
                 self._flows.pop(self.ends(place - 1), None)  # of the gap that it splits
+                self._evidence.pop(self.ends(place - 1), None)
             self.numbers.insert(place, number)
             self.angles.insert(place, angle)
 
@@ -63,14 +66,21 @@ class Turn:
             return self._picture(first)
         return self.flows(gap).between(self._picture(first), self._picture(second), share)
 
-    def unexplained(self, gap: int) -> float:
-        """How far the gap's two pictures differ in ways that motion does not explain."""
-        if (ends := self.ends(gap)) not in self._unexplained:
-            self._unexplained[ends] = self.flows(gap).unexplained(*map(self._picture, ends))
-        return self._unexplained[ends]
+    def expected_error(self, gap: int) -> float:
+        """That of the gap's worst view, as a root mean square. Its neighbours help to tell."""
+        beside = [(gap + step) % len(self.angles) for step in (-1, 1)]
+        before, after = (self._judged(n) if n in self.gaps else None for n in beside)
+        if (key := (*self.ends(beside[0]), *self.ends(beside[1]))) not in self._expected:
+            self._expected[key] = self._judged(gap).expected_error(before, after)
+        return self._expected[key]
 
     def flows(self, gap: int) -> Correspondence:
         if (ends := self.ends(gap)) not in self._flows:
             first, second = map(self._picture, ends)
             self._flows[ends] = Correspondence(first, second, self.width(gap))
         return self._flows[ends]
+
+    def _judged(self, gap: int) -> Evidence:
+        if (ends := self.ends(gap)) not in self._evidence:
+            self._evidence[ends] = Evidence(self.flows(gap), *map(self._picture, ends))
+        return self._evidence[ends]

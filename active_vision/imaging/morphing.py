@@ -17,11 +17,11 @@ from numpy.typing import ArrayLike
 from active_vision.imaging.flow import Flow, dense_flow, warp
 from active_vision.imaging.pictures import Image, shrink
 
-_SIDE = 128  # the networks see every picture as a grey square of this many pixels a side
+SIDE = 128  # the networks see every picture as a grey square of this many pixels a side
 _LARGEST_FLOW = 512  # pixels a side; a large picture's detail is aligned at a third of its size
 _NARROW = 12  # degrees; in a narrower gap, most of the error is a slight slip of the detail
 _WIDEST = 150  # degrees; the networks have seen no wider gap
-_SOFTNESS = 2 / _SIDE  # the blur of a doubtful part, as a share of the picture's side
+_SOFTNESS = 2 / SIDE  # the blur of a doubtful part, as a share of the picture's side
 _running = Lock()  # a network holds its inputs
 
 
@@ -41,53 +41,43 @@ class Correspondence:
     """
 
     def __init__(self, first: Image, second: Image, degrees: float) -> None:
-        pair = np.array([_grey_square(picture, _SIDE) for picture in (first, second)])
+        pair = np.array([_grey_square(picture, SIDE) for picture in (first, second)])
         pair = (pair - pair.min()) / (np.ptp(pair) or 1)
         self._seen = {"first": pair[0], "second": pair[1]}
         width = np.radians(np.clip(degrees, 1, _WIDEST))
-        self._motion = _run("pair", width=width, **self._seen)
-        self._midway, self._slip = self._recipe(0.5), None
-        if (longer := max(first.shape[:2])) > _SIDE or degrees <= _NARROW:
+        self.degrees = degrees
+        self._motion = run_network("pair", width=width, **self._seen)
+        self.midway, self._slip = self._recipe(0.5), None
+        if (longer := max(first.shape[:2])) > SIDE or degrees <= _NARROW:
             # Flow aligns detail more finely than the networks do, once they have brought it near.
-            side = int(np.clip(longer / 3, _SIDE, _LARGEST_FLOW))
-            moved = self._moved(_grey_square(first, side), _grey_square(second, side), 0.5)[:2]
+            side = int(np.clip(longer / 3, SIDE, _LARGEST_FLOW))
+            moved = self.moved(_grey_square(first, side), _grey_square(second, side), 0.5)[:2]
             self._slip = dense_flow(*moved) * np.float32(2 / side)
 
     def between(self, first: Image, second: Image, share: float) -> Image:
         """The view this share of the way from the first picture to the second."""
-        one, other, weight, doubt = self._moved(first, second, share)
-        view = _blend(other, one, weight)
-        view = _blend(_soften(view), view, doubt)
+        one, other, weight, doubt = self.moved(first, second, share)
+        view = blend(other, one, weight)
+        view = blend(soften(view), view, doubt)
         # Cubic interpolation rings at edges, beyond any value that was seen.
         return view.clip(min(first.min(), second.min()), max(first.max(), second.max()))
 
-    def unexplained(self, first: Image, second: Image) -> float:
-        """About how wrong the view midway is, as a root mean square.
-
-        It grows with two signs: how far the moved pictures disagree in more than their fine
-        detail, and how much detail lies where the network is in doubt.
-        """
-        one, other, weight, doubt = self._moved(first, second, 0.5)
-        view = _blend(other, one, weight)
-        doubted = cv2.norm(_blend(_soften(view), view, np.sqrt(doubt)), view)
-        return 2 * float(np.sqrt(cv2.norm(_soften(one - other)) * doubted / first.size))
-
-    def _moved(self, first: Image, second: Image, share: float) -> tuple[Image, ...]:
+    def moved(self, first: Image, second: Image, share: float) -> tuple[Image, ...]:
         """Both pictures moved to this share of the way, and the recipe's weight and doubt."""
-        back, on, *rest = self._midway if share == 0.5 else self._recipe(share)
+        back, on, *rest = self.midway if share == 0.5 else self._recipe(share)
         if self._slip is not None:
             size = self._slip.shape[:2]
             back, on = np.array([cv2.resize(back, size), cv2.resize(on, size)], np.float32)
-            slip = _fetch(self._slip, (back + on) / 2)  # from where each point is midway
+            slip = fetch(self._slip, (back + on) / 2)  # from where each point is midway
             back, on = back - share * slip, on + (1 - share) * slip
-        return _fetch(first, back), _fetch(second, on), *rest
+        return fetch(first, back), fetch(second, on), *rest
 
     def _recipe(self, share: float) -> Recipe:
-        planes = _run("between", motion=self._motion, share=share, **self._seen)
+        planes = run_network("between", motion=self._motion, share=share, **self._seen)
         return Recipe(np.dstack(planes[:2]), np.dstack(planes[2:4]), *planes[4:])
 
 
-def _run(name: str, **inputs: ArrayLike) -> Any:
+def run_network(name: str, **inputs: ArrayLike) -> Any:
     with _running:
         for key, value in inputs.items():
             _network(name).setInput(np.array(value, np.float32, ndmin=4), key)
@@ -105,21 +95,22 @@ def _grey_square(picture: Image, side: int) -> Image:
     return np.asarray(np.atleast_3d(cv2.resize(picture, (side, side), interpolation=how)).mean(2))
 
 
-def _fetch(picture: Image, flow: Flow) -> Image:
+def fetch(picture: Image, flow: Flow, interpolation: int = cv2.INTER_CUBIC) -> Image:
+    """`warp`, by a flow of any size that is in halves of the picture's sides."""
     size = picture.shape[1::-1]
-    pixels = cv2.resize(flow * np.divide(size, 2, dtype=np.float32), size)
-    return warp(picture, np.asarray(pixels), cv2.INTER_CUBIC)
+    pixels = cv2.resize(cv2.transform(flow, np.diag(size) / 2), size)
+    return warp(picture, np.asarray(pixels), interpolation)
 
 
-def _blend(one: Any, other: Any, weight: Any) -> Image:
+def blend(one: Any, other: Any, weight: Any) -> Image:
     """`one` where the weight is 1, and `other` where it is 0. The weight may be a smaller array."""
     weight, change = cv2.resize(weight, one.shape[1::-1]), one - other
     change *= cv2.merge([weight] * 3) if one.ndim == 3 else weight  # twice as fast as a broadcast
     return np.asarray(np.add(change, other, out=change))
 
 
-def _soften(view: Image) -> Image:
-    small = shrink(view, _SIDE)  # which is far quicker, for a large picture
+def soften(view: Image) -> Image:
+    small = shrink(view, SIDE)  # which is far quicker, for a large picture
     down, across = np.multiply(_SOFTNESS, small.shape[:2]).tolist()
     blurred = cv2.GaussianBlur(small, (0, 0), across, sigmaY=down)
     return np.asarray(cv2.resize(blurred, view.shape[1::-1]))

@@ -1,1 +1,1 @@
-"""The network that morphs: its scenes, its layers and its fitting. They need PyTorch."""
+"""The networks that morph and judge morphs: their scenes, layers and fitting. They need PyTorch."""

@@ -3,7 +3,7 @@
     python -m scripts.morphing.fit
 
 It needs PyTorch, ONNX and a C++ compiler, and takes hours of one core.
-Run scripts.fit_morphing after it.
+Run fit_judge after it.
 """
 
 from itertools import batched

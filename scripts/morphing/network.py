@@ -114,10 +114,12 @@ class Pair(nn.Module):
 
 
 class Between(nn.Module):
+    """OpenCV convolves nearly twice as fast when the channels are a multiple of 16."""
+
     def __init__(self):
         super().__init__()
-        self.pictures, self.motion = conv(2, 40, 4, 4), conv(4 + _MEMORY + 2, 40, 1)
-        self.body = nn.Sequential(nn.ReLU(), layer(40, 40), Residual(40), quiet(40, 4 * 6, 1))
+        self.pictures, self.motion = conv(2, 48, 4, 4), conv(4 + _MEMORY + 2, 48, 1)
+        self.body = nn.Sequential(nn.ReLU(), layer(48, 48), Residual(48), quiet(48, 4 * 6, 1))
 
     def forward(self, first, second, motion, share):
         """At half size: the flow to each picture, the second's weight, and how far to blur."""
@@ -169,9 +171,13 @@ def export(pair, between, folder):
         ("between", between, {"motion": motion, "share": number}, ["output"]),
     ):
         inputs = {"first": picture, "second": picture.clone()} | inputs
-        path, names = folder / f"{name}.onnx", {"input_names": [*inputs], "output_names": outputs}
-        torch.onnx.export(network.eval(), (*inputs.values(),), path, dynamo=False, **names)
-        onnx.save(_halved(onnx.load(path)), path)
+        save(network, inputs, outputs, folder / f"{name}.onnx")
+
+
+def save(network, inputs, outputs, path):
+    names = {"input_names": [*inputs], "output_names": outputs}
+    torch.onnx.export(network.eval(), (*inputs.values(),), path, dynamo=False, **names)
+    onnx.save(_halved(onnx.load(path)), path)
 
 
 def _halved(model):

@@ -50,7 +50,7 @@ def test_captures_gather_where_something_appears():
     assert inside / 90 > 2 * (len(taken) - inside) / 270
 
 
-def test_it_learns_from_captures_that_prove_its_morphs_wrong():
+def test_it_learns_from_captures_that_prove_its_morphs_wrong(monkeypatch):
     """Bars that move on by their own spacing between the first captures seem to stand still."""
 
     class Listed(Morph):
@@ -68,13 +68,12 @@ def test_it_learns_from_captures_that_prove_its_morphs_wrong():
         explorer = Explorer(ViewSpace.ring(2), 0.02, Listed())
         while (pose := explorer.ask()) is not None:
             explorer.tell(paint(*pose))
-        terms = MorphRecord.of(explorer.scan).terms(explorer.scan, 0)
-        return Morphing().bound(terms)[-1], Morphing().bound(terms * [1, 1, 1, 1, 0])[-1]
+        return Morphing().bound(MorphRecord.of(explorer.scan).terms(explorer.scan, 0))[-1]
 
-    taught, untaught = bound(speed=18)
-    assert taught > 1.5 * untaught
-    taught, untaught = bound(speed=0)
-    assert taught < 1.1 * untaught
+    taught = bound(speed=18), bound(speed=0)
+    monkeypatch.setattr(MorphRecord, "surprise", 0)
+    assert taught[0] > 1.5 * bound(speed=18)
+    assert taught[1] < 1.1 * bound(speed=0)
 
 
 def test_only_captures_are_saved_as_views_and_all_of_them_are(tmp_path):

@@ -71,12 +71,6 @@ def test_the_view_near_an_end_is_that_picture_and_units_change_nothing():
     np.testing.assert_allclose(view, 500 + 900 * flows.between(first, second, 0.3), atol=1)
 
 
-def test_it_expects_more_error_where_the_pictures_share_nothing():
-    first, near, other = *map(drum(spots), (0, 15)), drum(spots)(140)
-    errors = [Correspondence(first, p, 15).unexplained(first, p) for p in (first, near, other)]
-    assert 2 * errors[0] < errors[1] < errors[2] / 1.5
-
-
 def test_threads_that_morph_at_once_get_their_own_views():
     def morph(seed):
         first, second = (blotches(8, 8, (40, 40), seed + n) / np.float32(255) for n in (0, 1))

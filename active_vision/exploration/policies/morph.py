@@ -23,6 +23,7 @@ class Morph(Refine):
     """It moves as `refine` does, by a predictor that allows for morphing."""
 
     predictor = Morphing()
+    first_share = 0.75  # its errors are narrow peaks, which only a close first lap can find
 
     def salient(self, scan: Scan) -> range:
         return range(len(scan.captures))  # the morphs need them all

@@ -12,9 +12,7 @@ from active_vision.exploration.scan import Scan
 from active_vision.exploration.spacing import distinct_stops
 from active_vision.exploration.threshold import probe_rows
 
-# On a budget, this share of the views looks all round, but never fewer than the next number.
-_FIRST_SHARE = 0.4
-_FEWEST_TO_JUDGE = 7
+_FEWEST_TO_JUDGE = 7  # on a budget, at least so many views look all round
 _UNEVENNESS = 0.15  # so that they are not all twins, on an object that repeats
 
 
@@ -24,6 +22,8 @@ class Refine(Policy):
     linear = True
     # The share of the threshold that the captures must meet.
     tightness = 1.0
+    # The share of a set number of views that first looks all round.
+    first_share = 0.4
 
     def survey(self, scan: Scan) -> Iterator[Move]:
         space, needed = scan.space, len(scan.rows_for_max_gap())
@@ -32,7 +32,7 @@ class Refine(Policy):
         elif scan.views is None:
             rows = laps.first_lap(space)
         else:
-            count = max(round(_FIRST_SHARE * scan.views), _FEWEST_TO_JUDGE * len(space.rings))
+            count = max(round(self.first_share * scan.views), _FEWEST_TO_JUDGE * len(space.rings))
             count, probes = min(max(count, needed), scan.views), probe_rows(space)
             rows = spread(scan, count, 0.0 if needed else _UNEVENNESS)
             if np.isnan(scan.threshold) and not needed and count >= len(probes) * len(space.rings):

@@ -2,14 +2,14 @@
 
 With the constants of `Morphing`, the residual midway across a gap is at most
 
-    scale * L * (U / L)^own * R^ring * exp(swell * B) * E^learned
+    scale * L * (U / L)^own * R^ring * exp(swell * B)
 
 L: what `ring` predicts from the captures alone.
-U: the error that the gap's morph expects of itself. It is large where surfaces appear and vanish.
+U: the error that is expected of the gap's morph, which is large where surfaces appear and vanish.
+    Each new capture is compared with the morph that stood in its place. U is corrected by the
+    geometric mean of those errors, each over what was expected of it.
 R: the ring's geometric mean of U / L, since one gap may look easy by chance.
 B: as in `ring`. The two ends of such a gap join easily, and what lies between them is missed.
-E: how wrong the morphs have proved. Each new capture is compared with the morph that stood in its
-    place, and E is the geometric mean of those errors, each over the U of its gap.
 """
 
 from typing import NamedTuple
@@ -28,18 +28,17 @@ from active_vision.imaging.pictures import Image
 
 _WIDEST_LESSON = 60  # degrees; across a wider gap a morph fails, whatever the object
 _ROOM_TO_CUT = 1.1  # where morphs explain nothing more, cutting the basis still costs this
-_PRIOR_LESSONS = 2  # the mean of the errors starts from this many that were as expected
+_PRIOR_LESSONS = 4  # the mean of the errors starts from this many that were as expected
 
 
 class Morphing(NamedTuple):
     """A predictor for rings and arcs. scripts/fit_morphing.py fits its constants."""
 
-    scale: float = 1.32
-    own: float = 0.31
-    ring: float = 0.57
-    swell: float = 0.6
-    learned: float = 0.58
-    typical: float = 0.82
+    scale: float = 1.17
+    own: float = 0.67
+    ring: float = 0.18
+    swell: float = 0.41
+    typical: float = 0.88
 
     def __call__(self, scan: Scan, poses: Poses) -> Prediction:
         linear = GaussianProcess()(scan, poses)
@@ -96,21 +95,25 @@ class MorphRecord:
         linear = np.log(
             predict_ring(seen, np.array(middles), scan.space, RingFit()).residuals + TINY
         )
-        own = np.log([_expected(turn, gap, scan.noise) for gap in turn.gaps]) - linear
+        expected = [_less_noise(turn.expected_error(gap), scan.noise) for gap in turn.gaps]
+        own = np.log(expected) + self.surprise - linear
         widths = np.diff(turn.angles, append=turn.angles[0] + 360)
         swelling = swell(seen, seen.rows.searchsorted(turn.numbers), widths)[: len(own)]
-        learned = sum(self._errors) / (len(self._errors) + _PRIOR_LESSONS)
-        terms = linear, own, own.mean(), swelling, learned
-        return np.column_stack(np.broadcast_arrays(*terms))
+        return np.column_stack(np.broadcast_arrays(linear, own, own.mean(), swelling))
+
+    @property
+    def surprise(self) -> float:
+        """The logarithm of how much worse than expected the morphs have proved."""
+        return sum(self._errors) / (len(self._errors) + _PRIOR_LESSONS)
 
     def _learn(self, turn: Turn, angle: float, image: Image, noise: float) -> None:
         gap, share = turn.locate(angle) if turn.angles else (0, 0)
         if share and gap in turn.gaps and turn.width(gap) <= _WIDEST_LESSON:
-            square = cv2.norm(turn.view(gap, share), image, cv2.NORM_L2SQR) / image.size
-            error = np.sqrt(max(square - NOISE_SHARE * noise**2, noise**2 / 4, TINY**2))
-            ratio = error / (_expected(turn, gap, noise) * bridge(share))
+            error = cv2.norm(turn.view(gap, share), image) / np.sqrt(image.size)
+            expected = _less_noise(turn.expected_error(gap), noise) * bridge(share)
+            ratio = _less_noise(error, noise) / expected
             self._errors.append(np.log(np.clip(ratio, 0.5, 8)))
 
 
-def _expected(turn: Turn, gap: int, noise: float) -> float:
-    return max(turn.unexplained(gap), noise / 2, TINY)
+def _less_noise(error: float, noise: float) -> float:
+    return float(np.sqrt(max(error**2 - NOISE_SHARE * noise**2, noise**2 / 4, TINY**2)))
