@@ -183,11 +183,18 @@ def test_views_and_max_gap_hold_together_or_are_refused():
 
 def test_rings_share_one_eigenspace_and_save_captures():
     with open_source("duck", size=32, step=2) as table:
-        run = explore(table, 0.03, elevations=[0, 20, 40], verify=True)
-        apart = [explore(table, 0.03, elevations=[ring]) for ring in (0, 20, 40)]
+        run = explore(table, 0.03, elevations=[15, 20, 25], verify=True)
+        apart = [explore(table, 0.03, elevations=[ring]) for ring in (15, 20, 25)]
     assert len(run.captures) < sum(len(one.captures) for one in apart)
     assert overshoot(run) < 1.1
-    assert all(laps(run, ring) <= 3 for ring in (0, 20, 40))
+    assert all(laps(run, ring) <= 3 for ring in (15, 20, 25))
+
+
+@pytest.mark.parametrize(("policy", "second"), [("refine", 16), ("refine", 20), ("morph", 16)])
+def test_a_ring_close_by_does_not_vouch_for_the_gaps(policy, second):
+    with open_source("duck", size=32, step=3) as table:
+        run = explore(table, 0.03, policy, elevations=[15, second], verify=True)
+    assert overshoot(run) < 1.05
 
 
 def test_few_features_are_soon_spanned_and_then_left_alone():

@@ -10,12 +10,12 @@ rougher than that, and the captures round a gap tell which. With the constants o
 W: the gap's width in degrees.
 D: the longer leg of the best way across the gap by another capture, over the chord. It is below 1
     where a view from elsewhere on the turn falls inside this gap.
-N: the residual of the gap's two ends against all other captures, over what a random walk would
-    leave. It has a floor, because both ends may look like other captures by chance.
+N: the residual of the gap's two ends against the ring's other captures, over what a random walk
+    would leave. It has a floor, because both ends may look like other captures by chance.
 L: the chord that the two neighbouring gaps lead one to expect, over the chord; at least 1. A
     pattern that has moved on by one stripe looks as if it had stood still.
 S: the mean cosine of the angle through which the curve turns at the two ends.
-C: the partial correlation of the two ends, given all other captures. It is near 0 for noise, 1/2
+C: the partial correlation of the two ends, given those others. It is near 0 for noise, 1/2
     for a random walk, and higher on a smooth curve.
 B: how far the picture's brightness bends down across the gap, over the chord, from 0 to 1. If it
     rises into the gap from both sides, a glint or an end-on view lies inside, and the two ends may
@@ -32,9 +32,8 @@ from active_vision.exploration.predictors.prediction import TINY, Prediction, Se
 from active_vision.exploration.spacing import along_ring
 from active_vision.geometry import ViewSpace
 from active_vision.geometry.pose import HAIR, Indices, Poses, Vector
-from active_vision.subspace.coefficients import ridged
 
-_SHARING = 0.3  # how far a gap is credited with what other rings explain of its ends
+_SHARING = 0.2  # how far a gap is credited with what other rings explain of its ends; set by hand
 _CEILING = 0.8  # of a gap's width times the highest rate at which any capture is new
 
 
@@ -102,15 +101,18 @@ def _midway(seen: Seen, captures: Indices, widths: Vector, after: Indices, fit: 
     cosine = np.clip(bend / (2 * np.sqrt(chord[before] * chord)), -1, 1)
     straightness = (cosine + cosine[after]) / 2
 
-    own = seen.precision[captures, captures]
-    coupling = -seen.precision[captures, ends] / np.sqrt(own * own[after])
-    rate = seen.novelties[captures] * (1 / widths[before] + 1 / widths)
+    # Twins on a ring close by would explain every capture, and yet no view between two of them.
+    alone, here = seen, captures
+    if len(captures) < len(seen.poses):
+        alone, here = seen.subset(captures), np.arange(len(captures))
+    own = alone.precision[here, here]
+    coupling = -alone.precision[here, here[after]] / np.sqrt(own * own[after])
+    rate = alone.novelties[here] * (1 / widths[before] + 1 / widths)
     novelty = np.maximum((rate + rate[after]) / 4 * widths / chord, fit.floor**2)
 
     size = 2 * chord * detour**fit.detour * novelty**fit.novelty * lull**fit.lull
-    if len(captures) < len(seen.poses):
-        alone = np.linalg.inv(ridged(seen.gram[np.ix_(captures, captures)])).diagonal()
-        shared = np.maximum(alone / own, fit.floor**2)
+    if alone is not seen:
+        shared = np.maximum(own / seen.precision[captures, captures], fit.floor**2)
         size *= np.maximum(shared, shared[after]) ** _SHARING
     shape = fit.width * widths / 360 - fit.straightness * straightness - fit.coupling * coupling
     shape += fit.swell * swell(seen, captures, widths)

@@ -4,6 +4,7 @@ import numpy as np
 
 from active_vision.exploration.predictors.prediction import Prediction, Seen
 from active_vision.exploration.predictors.ring import RingFit, predict_ring
+from active_vision.exploration.spacing import along_ring
 from active_vision.geometry import ViewSpace
 from active_vision.geometry.pose import Poses
 
@@ -35,7 +36,11 @@ def predict_folded(
     # What does not repeat, such as a mark on one tooth, shows in the captures beside a view.
     # So a view midway between two is taken to be as new as the newer of them.
     weights = predict_ring(seen, poses, space, fit).weights
-    beside = ((weights > 0) * seen.novelties).max(axis=1)
+    novelties = np.empty(len(seen.poses))
+    for ring in range(len(space.rings)):  # each alone, as in `ring`
+        rows = along_ring(space, ring, seen.poses)[0]
+        novelties[rows] = seen.subset(rows).novelties
+    beside = ((weights > 0) * novelties).max(axis=1)
     unrepeated = beside * (2 - 2 * np.vecdot(weights, weights)).clip(0) ** 0.5
     residuals = np.maximum(within.residuals, np.sqrt(unrepeated))
     return distinct.for_all_captures(within._replace(residuals=residuals, period=360 / order))
