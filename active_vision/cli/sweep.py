@@ -29,7 +29,9 @@ _jobs = opt.count(
 def demo(out: Path | None, jobs: int | None, as_json: bool) -> None:
     """Run the 1997 paper's experiments on built-in objects, and write a report."""
     from active_vision.studies.sweep import DEMO_PLAN, DEMO_SCENES
+    from active_vision.turntables.simulated.bullet import import_pybullet
 
+    import_pybullet()  # so that its absence is explained once, and not for each scene
     _run(DEMO_SCENES, DEMO_PLAN, output_folder(out, "demo"), as_json, jobs=jobs)
 
 

@@ -72,11 +72,12 @@ def plot_residuals(run: Run | Records, ax: Axes) -> None:
         for number, ring in enumerate(np.unique(measured.elevations)):
             on_ring = np.flatnonzero(measured.elevations == ring)
             on_ring = on_ring[measured.angles[on_ring].argsort()]
-            x, y = measured.angles[on_ring], measured.residuals[on_ring]
+            x, y = _parted(measured.angles[on_ring], measured.residuals[on_ring])
             ax.plot(
                 x, y, c=style.GREY, lw=0.8, zorder=1, label="" if number else "Final eigenspace"
             )
     ax.set(ylabel="Residual", ylim=(0, ax.get_ylim()[1] * 1.04))
+    ax.yaxis.set_major_formatter("{x:.3g}")  # a common factor would be written over the title
     label_run(ax, captures, f"from {captures['angle'][0]:.4g}°")
 
 
@@ -85,7 +86,7 @@ def save_steps(runs: Sequence[Run | Records], folder: Path, name: str) -> Plot:
     draws = [partial(plot_steps, run, elevation=ring) for run in runs for ring in _rings(run)]
     caption = (
         "Step size against angle. A capture's step is its distance from the nearest one behind "
-        "it, and the trend is a running geometric mean of the steps."
+        "it; the start takes the next one's. The trend is a running geometric mean of the steps."
     )
     return style.save_chart(draws, folder, name, caption, height=1.05 if draws[1:] else 1.9)
 
@@ -117,7 +118,8 @@ def read_captures(run: Run | Records) -> dict[str, Any]:
 def mark_captures(ax: Axes, x: Any, y: Any, salient: Any) -> None:
     size = 3.5 if len(x) <= 120 else 2.2
     ax.plot(x[salient], y[salient], ms=size, label="Salient view", **_SALIENT)
-    ax.plot(x[~salient], y[~salient], ms=size, label="Other capture", **_OTHER)
+    label = "" if salient.all() else "Other capture"
+    ax.plot(x[~salient], y[~salient], ms=size, label=label, **_OTHER)
 
 
 def label_run(ax: Axes, captures: Mapping[str, Any], place: str) -> None:
@@ -126,6 +128,13 @@ def label_run(ax: Axes, captures: Mapping[str, Any], place: str) -> None:
     setting = f"{captures['policy'][0]}, threshold {captures['threshold'][0]:.4g}, {place}"
     style.set_title(ax, captures["name"], setting)
     ax.legend(ncols=2, fontsize="small")
+
+
+def _parted(x: Any, y: Any) -> tuple[Any, Any]:
+    """Break a line where it would cross angles that were not measured."""
+    steps = np.diff(x)
+    breaks = np.flatnonzero(steps > 2.5 * np.median(steps if len(steps) else 0)) + 1
+    return np.insert(x, breaks, np.nan), np.insert(y, breaks, np.nan)
 
 
 def _rings(run: Run | Records) -> tuple[float, ...]:

@@ -101,7 +101,7 @@ def _panels(rows: int, columns: int, height: float) -> tuple[Figure, list[Any]]:
 
     The margins are fixed, since Matplotlib's layout engines double the time to draw.
     """
-    above, below, left, between = 0.62, 0.48, 0.68, 0.45
+    above, below, left, between = 0.62, 0.48, 0.78, 0.45
     total = above + below + rows * height + (rows - 1) * between
     figure = Figure(figsize=(WIDTH, total))
     figure.subplots_adjust(
@@ -224,10 +224,8 @@ def chart(draws: Sequence[Draw], height: float, columns: int = 1) -> Figure:
             ax.set_ylabel("")
         ax.tick_params(labelbottom=True)
         ax.xaxis.set_visible(place + columns >= len(draws))
-        # Fixed places save measuring every tick's label again for each format.
-        width, tall = ax.bbox.size / figure.dpi
-        ax.xaxis.set_label_coords(0.5, -0.28 / tall)
-        ax.yaxis.set_label_coords(-0.5 / width, 0.5)
+        # A fixed place saves measuring every tick's label again for each format.
+        ax.xaxis.set_label_coords(0.5, -0.28 * figure.dpi / ax.bbox.height)
     for ax in grid[len(draws) :]:
         ax.remove()
     if keys:  # on the left, which a phone shows first

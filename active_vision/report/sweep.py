@@ -122,7 +122,7 @@ def policy_table(sweep: Sweep) -> Table:
         for policy, rows in group(runs, "policy").items()
     ]
     headers = ["Policy", "Captures", "Dimension", "Worst residual"]
-    headers += ["Within threshold", "Worst / threshold"]
+    headers += ["Within threshold", "Largest overshoot"]
     caption = "All runs. Captures and dimension are geometric means, and the worst residual a mean."
     if any(kinds):
         caption += " A run with a set number of views is held to its object's derived threshold."

@@ -90,6 +90,8 @@ def save_dimensions(sweep: Sweep, folder: Path) -> Plot:
         if len(sweep.names) > _MOST_NAMED
         else "A line is the mean over the start angles, and its band their range."
     )
+    if len(shown) < len(policies):
+        caption += " Even and random spacing are left out: their dimension is their count of views."
     draws = [partial(plot_dimensions, sweep, policy=policy) for policy in shown]
     columns = 2 if len(draws) == 4 else 3
     return style.save_chart(draws, folder, "dimension", caption, height=2.4, columns=columns)

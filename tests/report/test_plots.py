@@ -49,6 +49,21 @@ def test_a_run_and_its_records_give_the_same_marks(plot):
     assert np.array_equal(line(one, "Salient view"), line(other, "Salient view"))
 
 
+def test_the_final_residuals_are_drawn_only_where_they_were_measured(ax):
+    arc = Painted(bars(), angles=np.arange(300, 421, 4), whole_turn=False)
+    plots.plot_residuals(explore(arc, 0.05, verify=True), ax)
+    angles = line(ax, "Final eigenspace")[:, 0]
+    assert np.nanmax(np.diff(angles)) == 4
+    assert np.isfinite(angles).sum() == 31
+
+
+def test_tiny_residuals_are_written_in_full(ax):
+    plots.plot_residuals(explore(Painted(lambda *pose: 1e-6 * bars()(*pose)), 1e-7), ax)
+    ax.figure.draw_without_rendering()
+    ticks = [float(label.get_text()) for label in ax.get_yticklabels()]
+    assert ticks == pytest.approx(ax.get_yticks(), rel=0.01, abs=0)
+
+
 def test_the_map_tells_unexplored_directions_from_those_that_are_explained(ax):
     half = ViewSpace([p for p in ViewSpace.sphere(0, 60, 10) if p.angle < 180], surface=True)
     plots.plot_sphere(explore(Painted(bars()), 0.1, space=half), ax)

@@ -59,7 +59,7 @@ class Photos(Recording):
             paths, angles, elevations = _arrange(table or Path(source), poses)
             if unlisted := [path.name for path in listed if path not in poses]:
                 notes.append(
-                    f"The table has no row for {some(unlisted)}, or one marked made_up: left out."
+                    f"Left out {some(unlisted)}, which the table omits or marks as made_up."
                 )
         else:
             paths = one_series(listed)

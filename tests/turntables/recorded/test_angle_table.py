@@ -47,7 +47,7 @@ def test_spreadsheet_forms_read_alike(folder, text):
         ("a.png", 92.5, 15),
         ("c.png", 270, 15),
     ]
-    assert "no row for é.png" in table.notes[0]
+    assert "Left out é.png" in table.notes[0]
 
 
 @pytest.mark.parametrize(
