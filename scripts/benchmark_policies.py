@@ -215,6 +215,7 @@ def morph():
     groups = {
         name: [case for source in sources for case in morph_runs(source, shares)]
         for name, sources, shares in (
+            ("Simulated, blind", objects.BLIND, None),
             ("Simulated, fresh", objects.FRESH, None),
             ("Scanned meshes, held out", objects.UNSEEN_MESHES, None),
             ("COIL, held out", objects.UNSEEN_PHOTOS, None),

@@ -36,7 +36,7 @@ def runs(source, shares):
 
 
 def main():
-    renders = [(source, None) for source in objects.TUNING]
+    renders = [(source, None) for source in [*objects.TUNING, *range(5, 17)]]
     renders += [(source, (0.12,)) for source in objects.TUNING[::2]]  # where gaps are narrow
     photos = [(source, (0.6, 0.5, 0.4, 0.3)) for source in objects.TUNING_PHOTOS]
     groups = [[run for case in cases for run in runs(*case)] for cases in (renders, photos)]

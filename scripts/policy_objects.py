@@ -48,6 +48,8 @@ UNSEEN_TOYS = [*range(200, 208)]
 UNSEEN = [*UNSEEN_MESHES, *UNSEEN_TOYS]
 # These were first explored after that: the same meshes laid on their sides, and more toys.
 FRESH = [*((mesh, "x") for mesh in UNSEEN_MESHES), *((seed, None) for seed in range(300, 308))]
+# And these only after morph was settled: the meshes laid the other way, and yet more toys.
+BLIND = [*((mesh, "y") for mesh in UNSEEN_MESHES), *((seed, None) for seed in range(400, 408))]
 FRESH_PRODUCTS = [f"product {seed}" for seed in range(6000, 6020)]
 UNSEEN_PHOTOS = coil(2)
 

@@ -4,7 +4,7 @@ from bisect import bisect
 from collections.abc import Callable, Iterable
 
 from active_vision.geometry.pose import HAIR
-from active_vision.imaging.morph_error import Evidence
+from active_vision.imaging.morph_error import Evidence, MorphError
 from active_vision.imaging.morphing import Correspondence
 from active_vision.imaging.pictures import Image
 
@@ -30,7 +30,7 @@ class Turn:
         self.whole, self._picture = whole, picture
         self._flows: dict[tuple[int, int], Correspondence] = {}
         self._evidence: dict[tuple[int, int], Evidence] = {}
-        self._expected: dict[tuple[int, ...], float] = {}  # by the four pictures round a gap
+        self._expected: dict[tuple[int, ...], MorphError] = {}  # by the four pictures round a gap
         for number, angle in enumerate(angles):
             self.add(angle, number)
 
@@ -66,8 +66,8 @@ class Turn:
             return self._picture(first)
         return self.flows(gap).between(self._picture(first), self._picture(second), share)
 
-    def expected_error(self, gap: int) -> float:
-        """That of the gap's worst view, as a root mean square. Its neighbours help to tell."""
+    def expected_error(self, gap: int) -> MorphError:
+        """How wrong the gap's morphs are likely to be. Its neighbours help to tell."""
         beside = [(gap + step) % len(self.angles) for step in (-1, 1)]
         before, after = (self._judged(n) if n in self.gaps else None for n in beside)
         if (key := (*self.ends(beside[0]), *self.ends(beside[1]))) not in self._expected:

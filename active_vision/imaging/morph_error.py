@@ -6,7 +6,7 @@ at the speeds of the neighbouring gaps, and those then disagree with its own. A 
 that and other clues, for each part of the picture. scripts/morphing/fit_judge.py fits it.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -17,6 +17,13 @@ from active_vision.imaging.pictures import Image, shrink
 
 _CELLS = 32  # along each side of a clue
 _FLOOR = 1e-4  # of the pictures' contrast, so that equal pictures have a level too
+
+
+class MorphError(NamedTuple):
+    """Both are root mean squares."""
+
+    bound: float  # on the gap's worst view; it leaves more room where the clues are unclear
+    midway: float  # that is expected there
 
 
 class Evidence:
@@ -40,10 +47,11 @@ class Evidence:
         self._inward = [-_pull(f, -_pull(f, -f)) for f in flows.midway[:2]]  # from each picture
         self.level = max(float(np.sqrt(np.mean(self._sizes[..., :2] ** 2))), _FLOOR)
 
-    def expected_error(self, before: Evidence | None, after: Evidence | None) -> float:
-        """The root mean square error of the gap's worst view. An arc's end has no neighbour."""
-        squares = np.exp(run_network("judge", clues=self.clues(before, after))[0])
-        return self.span * self.level * float(np.sqrt(squares.mean()))
+    def expected_error(self, before: Evidence | None, after: Evidence | None) -> MorphError:
+        """With the evidence of the gaps on either side. An arc's end has only one."""
+        squares = np.exp(run_network("judge", clues=self.clues(before, after))).mean((1, 2))
+        bound, _, midway, _ = (self.span * self.level * np.sqrt(squares, dtype=float)).tolist()
+        return MorphError(bound, midway)
 
     def clues(self, before: Evidence | None, after: Evidence | None) -> Image:
         """The network's input planes. Their factors only bring them near 1."""

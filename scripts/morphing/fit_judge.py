@@ -17,10 +17,11 @@ from scripts.morphing import arcs
 from scripts.morphing.network import Residual, conv, layer, save
 
 OBJECTS, EPOCHS, BATCH = 2400, 8, 32
+HELD = 0.93  # the share of the gaps in which the bound holds
 
 
 class Judge(nn.Module):
-    """The logarithm of each cell's squared error: in the worst view, then at each true view."""
+    """Each cell's log squared error: a bound on the worst view's, then each true view's."""
 
     def __init__(self, clues, channels=32):
         super().__init__()
@@ -37,13 +38,13 @@ class Judge(nn.Module):
 
 
 def loss(logs, errors):
-    """The miss of the worst view's error; and Poisson's deviance, which teaches where it lies."""
+    """The bound's quantile loss; and Poisson's deviance, which teaches where errors lie."""
     squares = functional.avg_pool2d(errors.square(), 2) + 1e-6
     worst = squares.mean((2, 3)).amax(1)
     miss = (logs[:, 0].exp().mean((1, 2)) / worst).log() / 2
     squares = torch.cat([squares.mean(1, keepdim=True), squares], 1)
     deviance = (logs.exp() - squares * (1 + logs - squares.log())).mean((1, 2, 3)) / worst
-    return functional.smooth_l1_loss(miss, 0 * miss, beta=0.2) + 0.3 * deviance.mean()
+    return 3 * torch.maximum((1 - HELD) * miss, -HELD * miss).mean() + 0.3 * deviance.mean()
 
 
 def fit(clues, errors):

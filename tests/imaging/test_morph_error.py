@@ -8,7 +8,7 @@ from tests.imaging.test_morphing import drum, rms, spots
 
 
 def judged(look, angles, whole=False):
-    """For each gap, the error that is expected, and the true one of its worst view."""
+    """For each gap, the bound, and the true error of its worst view."""
     pictures = [look(angle) for angle in angles]
     turn = Turn(pictures.__getitem__, whole, angles)
     truths = [
@@ -18,7 +18,7 @@ def judged(look, angles, whole=False):
         )
         for gap in turn.gaps
     ]
-    return np.array([*map(turn.expected_error, turn.gaps)]), np.array(truths)
+    return np.array([turn.expected_error(gap).bound for gap in turn.gaps]), np.array(truths)
 
 
 def test_it_finds_the_gap_in_which_an_outline_turns_back(tmp_path):
@@ -38,7 +38,8 @@ def test_it_is_near_the_true_error_of_an_object_that_it_never_saw(size, color):
         expected, truths = judged(
             lambda angle: table.working_image(table.capture(angle)), range(0, 360, 24), whole=True
         )
-    assert rms(np.log(expected / truths)) < 0.25
+    assert np.mean(truths < expected) >= 0.8
+    assert np.median(expected / truths) < 1.4
     assert np.corrcoef(expected, truths)[0, 1] > 0.5
 
 

@@ -5,7 +5,7 @@ With the constants of `Morphing`, the residual midway across a gap is at most
     scale * L * (U / L)^own * R^ring * exp(swell * B)
 
 L: what `ring` predicts from the captures alone.
-U: the error that is expected of the gap's morph, which is large where surfaces appear and vanish.
+U: a bound on the error of the gap's morphs, which is large where surfaces appear and vanish.
     Each new capture is compared with the morph that stood in its place. U is corrected by the
     geometric mean of those errors, each over what was expected of it.
 R: the ring's geometric mean of U / L, since one gap may look easy by chance.
@@ -34,11 +34,11 @@ _PRIOR_LESSONS = 4  # the mean of the errors starts from this many that were as 
 class Morphing(NamedTuple):
     """A predictor for rings and arcs. scripts/fit_morphing.py fits its constants."""
 
-    scale: float = 1.17
-    own: float = 0.67
-    ring: float = 0.18
-    swell: float = 0.41
-    typical: float = 0.88
+    scale: float = 0.92
+    own: float = 0.66
+    ring: float = 0.11
+    swell: float = 0.37
+    typical: float = 0.87
 
     def __call__(self, scan: Scan, poses: Poses) -> Prediction:
         linear = GaussianProcess()(scan, poses)
@@ -95,7 +95,7 @@ class MorphRecord:
         linear = np.log(
             predict_ring(seen, np.array(middles), scan.space, RingFit()).residuals + TINY
         )
-        expected = [_less_noise(turn.expected_error(gap), scan.noise) for gap in turn.gaps]
+        expected = [_less_noise(turn.expected_error(gap).bound, scan.noise) for gap in turn.gaps]
         own = np.log(expected) + self.surprise - linear
         widths = np.diff(turn.angles, append=turn.angles[0] + 360)
         swelling = swell(seen, seen.rows.searchsorted(turn.numbers), widths)[: len(own)]
@@ -110,7 +110,7 @@ class MorphRecord:
         gap, share = turn.locate(angle) if turn.angles else (0, 0)
         if share and gap in turn.gaps and turn.width(gap) <= _WIDEST_LESSON:
             error = cv2.norm(turn.view(gap, share), image) / np.sqrt(image.size)
-            expected = _less_noise(turn.expected_error(gap), noise) * bridge(share)
+            expected = _less_noise(turn.expected_error(gap).midway, noise) * bridge(share)
             ratio = _less_noise(error, noise) / expected
             self._errors.append(np.log(np.clip(ratio, 0.5, 8)))
 
