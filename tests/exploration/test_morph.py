@@ -34,10 +34,16 @@ def test_it_meets_the_threshold_with_far_fewer_captures_and_no_larger_a_basis(te
     worst = np.sqrt(np.mean((views - views @ basis.T @ basis) ** 2, axis=1)).max()
     assert worst == pytest.approx(run.verification.worst_residual)
     assert 0.5 * 0.03 < worst <= 0.03
-    assert run.estimated_worst_residual == pytest.approx(worst, rel=0.5)
+    assert worst <= run.estimated_worst_residual <= 0.03  # it is wary of small pictures
     assert len(run.captures) < min(len(refined.captures) / 1.4, len(doubled.captures) / 2.5)
     assert len(run.captures) < run.dimension <= doubled.dimension
     assert laps(run) <= 3
+
+
+def test_its_estimate_is_near_the_truth_at_the_usual_size():
+    with open_source("train", step=3) as table:
+        run = explore(table, 0.04, "morph", verify=True)
+    assert run.estimated_worst_residual == pytest.approx(run.verification.worst_residual, rel=0.2)
 
 
 def test_captures_gather_where_something_appears():

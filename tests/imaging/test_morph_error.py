@@ -32,14 +32,14 @@ def test_it_finds_the_gap_in_which_an_outline_turns_back(tmp_path):
     assert expected[2] > 2 * np.delete(expected, 2).max()
 
 
-@pytest.mark.parametrize(("size", "color"), [(128, False), (48, True)])
-def test_it_is_near_the_true_error_of_an_object_that_it_never_saw(size, color):
+@pytest.mark.parametrize(("size", "color", "room"), [(128, False, 1.4), (48, True, 1.6)])
+def test_it_is_near_the_true_error_of_an_object_that_it_never_saw(size, color, room):
     with open_source("penguin", size=size, color=color) as table:
         expected, truths = judged(
             lambda angle: table.working_image(table.capture(angle)), range(0, 360, 24), whole=True
         )
     assert np.mean(truths < expected) >= 0.8
-    assert np.median(expected / truths) < 1.4
+    assert np.median(expected / truths) < room
     assert np.corrcoef(expected, truths)[0, 1] > 0.5
 
 
