@@ -20,6 +20,7 @@ from active_vision.exploration.policies import Even, Morph
 from active_vision.exploration.threads import one_blas_thread
 from active_vision.imaging.morphing import Correspondence
 from scripts import policy_objects as objects
+from scripts.morphing.arcs import SHARES
 from scripts.tables import print_table
 
 PROMISE = ("Within the threshold", "Largest overshoot")
@@ -262,7 +263,7 @@ def limit_runs(source):
     def error(start, end):
         ends = pictures[start], pictures[end % 360]
         flows = Correspondence(*ends, end - start)
-        steps = {round((end - start) * share) for share in (0.27, 0.5, 0.73)}
+        steps = {round((end - start) * share) for share in SHARES}
         return max(
             np.sqrt(np.mean((flows.between(*ends, n / (end - start)) - pictures[start + n]) ** 2))
             for n in steps

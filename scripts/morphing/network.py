@@ -114,7 +114,7 @@ class Pair(nn.Module):
 
 
 class Between(nn.Module):
-    """OpenCV convolves nearly twice as fast when the channels are a multiple of 16."""
+    """OpenCV convolves 48 channels faster than 40."""
 
     def __init__(self):
         super().__init__()
